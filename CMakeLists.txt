@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(bfblas VERSION 0.1.0 DESCRIPTION "Fast bf16 matrix multiplication" LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(BFBLAS_BENCHMARKS "Build the benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+
+find_package(TBB 2021.5 REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/library.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(BFBLAS_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
