@@ -1,0 +1,1 @@
+# Tests that run the shared library in a process of its own.
