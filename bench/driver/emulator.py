@@ -1,0 +1,86 @@
+"""Runs one warm call under qemu, watched by trace/plugin.cc."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from . import build
+from .calls import Call
+from .errors import BenchError
+from .libraries import Library
+from .worker import Worker
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclasses.dataclass(frozen=True)
+class Core:
+    name: str
+    qemu_cpu: str
+    peak: int  # Flops a cycle: BFMMLA's, or FMLA's on a core without it.
+    mca_options: tuple[str, ...]
+
+
+CORES = {
+    core.name: core
+    for core in (
+        Core("V3", "max,sve128=on,midr=0x410fd840", 128, ("-mcpu=neoverse-v3",)),
+        Core("V2", "max,sve128=on,midr=0x410fd4f0", 128, ("-mcpu=neoverse-v2", "-dispatch=8")),
+        Core("V1", "max,sve256=on,midr=0x411fd400", 128, ("-mcpu=neoverse-v1",)),
+        Core("N2", "max,sve128=on,midr=0x410fd490", 64, ("-mcpu=neoverse-n2",)),
+        Core("N1", "neoverse-n1", 16, ("-mcpu=neoverse-n1",)),
+    )
+}
+
+
+@functools.cache
+def tools() -> tuple[str, Path, Path]:
+    """qemu, the plugin and the AArch64 worker."""
+    qemu = build.tool("qemu-aarch64", "qemu-user")
+    if "-plugin" not in build.output_of(qemu, "-h"):
+        raise BenchError(f"{qemu} was built without plugins")
+    major = int(re.findall(r"\d+(?=\.)", build.output_of(qemu, "--version"))[0])
+    folder = build.cmake(build.BENCH / "trace", "bench_trace", f"-DQEMU_PLUGIN_VERSION={1 if major < 9 else 2}")
+    return qemu, folder / "libbench_trace.so", build.worker(arm=True)
+
+
+@contextlib.contextmanager
+def watched_call(library: Library, core: Core, call: Call, caches: bool) -> Iterator[tuple[Path, int] | None]:
+    """Gives the folder of the plugin's files and the library's address, or None if it cannot make the call."""
+    qemu, plugin, program = tools()
+    command = [qemu, "-cpu", core.qemu_cpu, "-plugin", f"{plugin}{',caches=on' * caches}"]
+    if not build.ARM_HOST:
+        sysroot = build.ROOT / "build/aarch64-sysroot/usr/lib/aarch64-linux-gnu"
+        command += ["-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={sysroot}"]
+    # Emulation is slow, and a smaller product does a long call's one-time set-up just as well.
+    warm_up = call if call.flops < 2**23 else call.but(m=min(call.m, 96), n=min(call.n, 96), k=min(call.k, 128))
+    with (
+        tempfile.TemporaryDirectory() as name,
+        contextlib.closing(Worker(library, [*command, program], Path(name))) as worker,
+    ):
+        if not worker.prepare(warm_up):
+            yield None
+            return
+        worker.is_right(0)
+        if warm_up != call:
+            worker.prepare(call)
+        Path(name, "regions").write_text(worker.ask("operands"))
+        if not worker.is_right(16):
+            raise BenchError(f"{library.name} gave a wrong result for {call} on {core.name}")
+        yield Path(name), worker.address
+
+
+def run_all(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    tools()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(tqdm(pool.map(function, jobs), total=len(jobs), leave=False, mininterval=1))
