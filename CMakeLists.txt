@@ -36,10 +36,16 @@ include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/debian.cmake)
+  # For examples/run.
+  add_executable(multiply EXCLUDE_FROM_ALL examples/multiply.c)
+  target_link_libraries(multiply PRIVATE bfblas m)
   if(BUILD_TESTING)
     enable_testing()
     add_subdirectory(tests)
   endif()
+else()
+  # As find_package sets it.
+  set(bfblas_FORTRAN_MODULE ${PROJECT_SOURCE_DIR}/include/bfblas.f90 CACHE INTERNAL "")
 endif()
 if(BFBLAS_BENCHMARKS)
   add_subdirectory(bench)

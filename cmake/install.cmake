@@ -9,11 +9,13 @@ endif()
 install(TARGETS bfblas EXPORT bfblas INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 
-# Users need nothing from oneTBB at build time, so the exported target is the whole package.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/bfblas)
-install(EXPORT bfblas NAMESPACE bfblas:: FILE bfblasConfig.cmake DESTINATION ${package_dir})
+install(EXPORT bfblas NAMESPACE bfblas:: FILE bfblasTargets.cmake DESTINATION ${package_dir})
+configure_package_config_file(cmake/bfblasConfig.cmake.in bfblasConfig.cmake INSTALL_DESTINATION ${package_dir}
+                              PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(bfblasConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/bfblasConfigVersion.cmake DESTINATION ${package_dir})
+install(FILES ${PROJECT_BINARY_DIR}/bfblasConfig.cmake ${PROJECT_BINARY_DIR}/bfblasConfigVersion.cmake
+        DESTINATION ${package_dir})
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
            OUTPUT_VARIABLE pc_prefix)

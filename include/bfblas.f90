@@ -1,0 +1,123 @@
+! Fortran interfaces to bfblas. Compile this file with your program; bfblas_blas.inc must be beside it.
+! A bf16 value is its 16 bits in an integer(bfblas_bf16).
+
+! All that does not depend on the width of BLAS integers. The modules bfblas and bfblas64 pass it on.
+module bfblas_common
+  use, intrinsic :: iso_c_binding
+  implicit none
+  private :: fortran_string
+
+  integer, parameter :: bfblas_bf16 = c_int16_t
+
+  enum, bind(c)
+    enumerator :: CblasRowMajor = 101, CblasColMajor
+    enumerator :: CblasNoTrans = 111, CblasTrans, CblasConjTrans, CblasConjNoTrans
+    enumerator :: CblasUpper = 121, CblasLower
+  end enum
+
+  ! C's BFBLAS_BF16 and BFBLAS_F32. Fortran ignores case, so the first would clash with the kind above.
+  enum, bind(c)
+    enumerator :: BFBLAS_TYPE_BF16, BFBLAS_TYPE_F32
+  end enum
+
+  enum, bind(c)
+    enumerator :: BFBLAS_IDENTITY, BFBLAS_RELU, BFBLAS_GELU, BFBLAS_SILU
+  end enum
+
+  enum, bind(c)
+    enumerator :: BFBLAS_SUCCESS, BFBLAS_NULL_POINTER, BFBLAS_BAD_TYPE, BFBLAS_BAD_ACTIVATION
+    enumerator :: BFBLAS_BAD_SIZE, BFBLAS_BAD_STRIDE, BFBLAS_OUT_OF_MEMORY
+  end enum
+
+  interface
+    ! An array w(k, n) has n_stride = k and k_stride = 1.
+    integer(c_int) function bfblas_pack(weights, w_type, w, n, k, n_stride, k_stride) bind(c)
+      import
+      type(c_ptr), intent(inout) :: weights
+      integer(c_int), value :: w_type
+      type(*), intent(in) :: w(*)
+      integer(c_int64_t), value :: n, k, n_stride, k_stride
+    end function
+
+    ! The arrays are x(ldx, m) and y(ldy, m): a column is one input or output.
+    integer(c_int) function bfblas_linear(weights, m, x_type, x, ldx, bias, activation, y_type, y, ldy) bind(c)
+      import
+      type(c_ptr), value :: weights
+      integer(c_int64_t), value :: m, ldx, ldy
+      integer(c_int), value :: x_type, activation, y_type
+      type(*), intent(in) :: x(*)
+      real(c_float), intent(in), optional :: bias(*)
+      type(*), intent(inout) :: y(*)
+    end function
+
+    subroutine bfblas_free(weights) bind(c)
+      import
+      type(c_ptr), value :: weights
+    end subroutine
+
+    subroutine bfblas_set_num_threads(count) bind(c)
+      import
+      integer(c_int), value :: count
+    end subroutine
+
+    integer(c_int) function bfblas_get_num_threads() bind(c)
+      import
+    end function
+  end interface
+
+contains
+
+  function bfblas_status_string(status) result(text)
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: text
+    interface
+      type(c_ptr) function c_status_string(status) bind(c, name="bfblas_status_string")
+        import
+        integer(c_int), value :: status
+      end function
+    end interface
+    text = fortran_string(c_status_string(status))
+  end function
+
+  function bfblas_get_backend() result(text)
+    character(:), allocatable :: text
+    interface
+      type(c_ptr) function c_get_backend() bind(c, name="bfblas_get_backend")
+        import
+      end function
+    end interface
+    text = fortran_string(c_get_backend())
+  end function
+
+  function bfblas_get_version() result(text)
+    character(:), allocatable :: text
+    interface
+      type(c_ptr) function c_get_version() bind(c, name="bfblas_get_version")
+        import
+      end function
+    end interface
+    text = fortran_string(c_get_version())
+  end function
+
+  function fortran_string(c_string) result(text)
+    type(c_ptr), intent(in) :: c_string
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    interface
+      integer(c_size_t) function strlen(string) bind(c)
+        import
+        type(c_ptr), value :: string
+      end function
+    end interface
+    call c_f_pointer(c_string, letters, [strlen(c_string)])
+    text = transfer(letters, repeat(" ", size(letters)))
+  end function
+end module
+
+module bfblas
+  use bfblas_common
+  implicit none
+  integer, parameter :: bfblas_int = c_int
+  character(*), parameter, private :: suffix = "", mkl_suffix = ""
+  include "bfblas_blas.inc"
+end module
