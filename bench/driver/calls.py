@@ -36,7 +36,7 @@ class Call:
     def flops(self) -> int:
         return 2 * self.m * self.n * self.k * self.count
 
-    def but(self, **changes: Any) -> "Call":
+    def but(self, **changes: Any) -> "Call":  # noqa: ANN401
         return dataclasses.replace(self, **changes)
 
     def with_options(self, words: Iterable[str]) -> "Call":

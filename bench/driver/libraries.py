@@ -3,11 +3,12 @@
 import argparse
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from . import build
 from .errors import BenchError
 
-SYNTAX = "[NAME=]PATH[,VARIABLE=VALUE...]"
+SYNTAX = "[NAME=]PATH[,KEY=VALUE...]"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,13 +18,10 @@ class Library:
     ours: bool
     variables: tuple[tuple[str, str], ...] = ()
     threads: int = 1
-    routine: str = ""  # Called instead of the one that a call names.
+    options: tuple[str, ...] = ()  # Changes to every call that it makes, as key=value.
 
-    def with_variable(self, name: str, value: str) -> "Library":
-        return dataclasses.replace(self, name=value, variables=(*self.variables, (name, value)))
-
-    def on_threads(self, threads: int) -> "Library":
-        return dataclasses.replace(self, threads=threads)
+    def but(self, **changes: Any) -> "Library":  # noqa: ANN401
+        return dataclasses.replace(self, **changes)
 
 
 def parse(text: str, ours: bool) -> Library:
@@ -41,9 +39,10 @@ def parse(text: str, ours: bool) -> Library:
             settings[key] += "," + word  # BFBLAS_BLOCKS has commas of its own.
         else:
             raise BenchError(f"bad library {text!r}; the form is {SYNTAX}")
-    routine = settings.pop("routine", "")
+    variables = tuple((key, value) for key, value in settings.items() if not key.islower())
+    options = tuple(f"{key}={value}" for key, value in settings.items() if key.islower())
     name = name or Path(path).name.removeprefix("lib").partition(".")[0]
-    return Library(name, Path(path).absolute(), ours, tuple(settings.items()), routine=routine)
+    return Library(name, Path(path).absolute(), ours, variables, options=options)
 
 
 def add_arguments(parser: argparse.ArgumentParser, peers: bool = True) -> None:
@@ -60,3 +59,10 @@ def chosen(arguments: argparse.Namespace, arm: bool = False) -> list[Library]:
     if len({library.name for library in ours + peers}) < len(ours + peers):
         raise BenchError("two libraries have one name; use NAME=PATH")
     return ours + peers
+
+
+def only(arguments: argparse.Namespace) -> Library:
+    library, *others = chosen(arguments)
+    if others:
+        raise BenchError("this command takes one --lib")
+    return library

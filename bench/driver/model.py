@@ -58,7 +58,7 @@ def function_at(path: Path, offset: int) -> str:
 
 def cache_file(library: Library, call: Call, traced: Core, core: Core) -> Path:
     variables = sorted(item for item in environment(library).items() if item[0].startswith(("BFBLAS_", "OPENBLAS_")))
-    key = (METHOD, digest(library.path), variables, library.routine, call.request(), traced.qemu_cpu, core.mca_options)
+    key = (METHOD, digest(library.path), variables, library.options, call.request(), traced.qemu_cpu, core.mca_options)
     return CACHE / hashlib.sha256(repr(key).encode()).hexdigest()
 
 
@@ -73,7 +73,9 @@ def replayed(job: Job) -> list[Profile]:
     return [
         [
             Block(function=function_at(library.path, at), offset=at, executions=int(count), cycles=cycles, code=code)
-            for at, count, cycles, code in zip(offsets, trace.executions, trace.block_cycles(core), trace.code)
+            for at, count, cycles, code in zip(
+                offsets, trace.executions, trace.block_cycles(core), trace.code, strict=True
+            )
         ]
         for core in cores
     ]
@@ -87,7 +89,7 @@ def profiles_of(job: Job) -> list[Profile]:
         for core, profile in zip(missing, replayed((library, call, traced, missing)), strict=True):
             with tempfile.NamedTemporaryFile("w", dir=CACHE, delete=False) as partial:
                 json.dump(profile, partial)
-            os.replace(partial.name, files[core])
+            Path(partial.name).replace(files[core])
     return [json.loads(files[core].read_text()) for core in cores]
 
 

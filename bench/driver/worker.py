@@ -48,7 +48,7 @@ class Worker:
 
     def prepare(self, call: Call) -> bool:
         """Returns whether the library can make the call."""
-        return self.ask("prepare " + call.but(routine=self.library.routine or call.routine).request()) == "ok"
+        return self.ask("prepare " + call.with_options(self.library.options).request()) == "ok"
 
     def is_right(self, samples: int) -> bool:
         return self.ask(f"check {samples}") == "ok"

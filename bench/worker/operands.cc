@@ -116,8 +116,9 @@ bool computes_product(const Call& call, const Operands& operands, const std::fun
   const auto& [a, b, c, bias] = operands;
   const int64_t elements = int64_t{call.count} * call.m * call.n;
   const double beta = call.routine == "bscal" ? -1 : call.beta;
-  // Some peers round a bf16 result after every block of K.
-  const double epsilon = (call.k + 2) * 0x1p-23 + (c.type == Type::kBf16 ? 0x1p-8 : 0);
+  // The worst-case bound would pass anything at a huge K, so there errors are taken to add up like a random walk.
+  const double roundings = std::min(call.k + 2.0, 8 * std::sqrt(call.k + 2.0));
+  const double epsilon = roundings * 0x1p-23 + (c.type == Type::kBf16 ? 0x1p-8 : 0);
   std::vector<Sample> expected;
   std::mt19937_64 random(1);
   for (int64_t s = 0; s < std::min<int64_t>(samples, elements) && call.routine != "read"; ++s) {
@@ -125,7 +126,7 @@ bool computes_product(const Call& call, const Operands& operands, const std::fun
     const int64_t product = index / call.n / call.m;
     int64_t row = index / call.n % call.m;
     int64_t column = index % call.n;
-    if (call.routine == "sbgemmt" && row > column) std::swap(row, column);
+    if (call.routine.starts_with("sbgemmt") && row > column) std::swap(row, column);
     double value = beta * c.at(product, row, column) + (call.gelu != 0 ? bias.at(0, 0, column) : 0);
     double magnitude = std::abs(value);
     for (int l = 0; l < call.k; ++l) {

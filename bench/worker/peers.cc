@@ -44,7 +44,8 @@ class OneDnn {
     void* weights_memory = memory(weights_layout, weights.data<void>());
     if (packed) {
       void* const chosen = library.get<void*(void*, int, int)>("dnnl_primitive_desc_query_md")(plan, kQueryWeights, 0);
-      const std::array<Argument, 2> from_to = {{{kSource, weights_memory}, {kResult, memory(chosen, kLibraryAllocates)}}};
+      const std::array<Argument, 2> from_to = {
+          {{kSource, weights_memory}, {kResult, memory(chosen, kLibraryAllocates)}}};
       void* const reorder =
           create("primitive_desc", "reorder_primitive_desc_create", weights_layout, engine, chosen, engine, nullptr);
       execute_(create("primitive", "primitive_create", reorder), stream_, 2, from_to.data());

@@ -103,6 +103,7 @@ BoundCall bind_routine(const Library& library, const Call& call, const Operands&
     throw std::invalid_argument("a linear layer is row-major, with transa N and beta 0");
   }
   if (routine == "sbgemm" || routine == "linear") {
+    if (call.gelu != 0 && !library.has("bfblas_linear")) throw Unsupported("gelu");
     if (library.has("dnnl_engine_create")) return bind_onednn(library, call, o);
     if (library.has("aocl_gemm_bf16bf16f32of32")) return bind_aocl(library, call, o);
     if (routine == "linear") return linear(library, call, o);
@@ -117,7 +118,7 @@ BoundCall bind_routine(const Library& library, const Call& call, const Operands&
                  static_cast<int>(o.b.batch_stride), scalar<float>(call.beta), o.c.data<float>(), o.c.ld,
                  static_cast<int>(o.c.batch_stride), call.count);
   }
-  if (routine == "sbgemmt" && call.m == call.n) {
+  if (routine.starts_with("sbgemmt") && call.m == call.n) {
     return bound(library, name, o, order(call), CblasUpper, transpose(call.transa), transpose(call.transb), call.n,
                  call.k, 1.0F, o.a.data<Half>(), o.a.ld, o.b.data<Half>(), o.b.ld, scalar<float>(call.beta),
                  o.c.data<float>(), o.c.ld);
