@@ -35,8 +35,8 @@ static void run_bfblas(float* y) {
   /* For every batch. The hidden layer stays in bf16. */
   static bfblas_bf16 hidden[TOKENS * HIDDEN];
   check(bfblas_linear(packed_up, TOKENS, BFBLAS_F32, x, WIDTH, up_bias, BFBLAS_GELU, BFBLAS_BF16, hidden, HIDDEN));
-  check(
-      bfblas_linear(packed_down, TOKENS, BFBLAS_BF16, hidden, HIDDEN, down_bias, BFBLAS_IDENTITY, BFBLAS_F32, y, WIDTH));
+  check(bfblas_linear(packed_down, TOKENS, BFBLAS_BF16, hidden, HIDDEN, down_bias, BFBLAS_IDENTITY, BFBLAS_F32, y,
+                      WIDTH));
 
   bfblas_free(packed_up);
   bfblas_free(packed_down);
