@@ -5,7 +5,6 @@ add_executable(results_test
 target_link_libraries(results_test PRIVATE bfblas_core test_support TBB::tbb GTest::gtest_main)
 # The work is in test_support and the library; optimising the tests would only slow the build.
 target_compile_options(results_test PRIVATE -O0)
-target_precompile_headers(results_test PRIVATE <gtest/gtest.h>)
 
 function(add_results_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ARGUMENTS;ENVIRONMENT")
