@@ -23,7 +23,7 @@ require() {
   fi
   # One broken third-party source fails the update; only the installation has to succeed.
   "${apt[@]}" update || true
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+  "${apt[@]}" install -y --no-install-recommends --no-remove "${missing[@]}" >/dev/null
 }
 
 # What the library itself is built with.

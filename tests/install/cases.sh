@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The install tests, a function each: cases.sh NAME. CMakeLists.txt beside it sets the upper-case variables.
-# shellcheck disable=SC2046,SC2153 # pkg-config's output is meant to be split into words.
+# shellcheck disable=SC2046,SC2207 # pkg-config's output is meant to be split into words.
 set -euxo pipefail
 
 here=$SOURCE/tests/install
@@ -116,9 +116,9 @@ test_preload() {
   done
 
   # The loader's own account of who serves what.
-  LD_DEBUG=bindings LD_PRELOAD=$library ./c_client 2>bindings
-  grep -E "c_client .* to .*/libbfblas\.so.* \`cblas_sbgemm'" bindings
-  grep -E "c_client .* to .*/libopenblas.* \`cblas_sgemm'" bindings
+  LD_DEBUG=bindings LD_PRELOAD=$library ./c_client 2>loader.log
+  grep -E "c_client .* to .*/libbfblas\.so.* \`cblas_sbgemm'" loader.log
+  grep -E "c_client .* to .*/libopenblas.* \`cblas_sgemm'" loader.log
 }
 
 test_deb() {
