@@ -1,5 +1,6 @@
 add_subdirectory(worker)
 add_subdirectory(trace)
+add_subdirectory(tests)
 
 find_package(benchmark REQUIRED)
 add_executable(gemm_benchmark gemm_benchmark.cc peak.cc)

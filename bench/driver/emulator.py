@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from tqdm import tqdm
 
 from . import build
 from .calls import Call
-from .errors import BenchError
+from .errors import BenchError, CallError
 from .libraries import Library
 from .worker import Worker
 
@@ -54,6 +55,25 @@ def tools() -> tuple[str, Path, Path]:
     return qemu, folder / "libbench_trace.so", build.worker(arm=True)
 
 
+def make_warm_call(worker: Worker, call: Call, folder: Path) -> bool:
+    # Emulation is slow, and a smaller product does a long call's one-time set-up just as well.
+    warm_up = call if call.flops < 2**23 else call.but(m=min(call.m, 96), n=min(call.n, 96), k=min(call.k, 128))
+    if not worker.prepare(warm_up):
+        return False
+    try:
+        worker.check(samples=0)
+        if warm_up != call:
+            worker.prepare(call)
+        (folder / "regions").write_text(worker.ask("operands"))
+        worker.check(samples=16)
+    except CallError as error:
+        if worker.library.ours:
+            raise
+        tqdm.write(f"Left out: {error}.", sys.stderr)
+        return False
+    return True
+
+
 @contextlib.contextmanager
 def watched_call(library: Library, core: Core, call: Call, caches: bool) -> Iterator[tuple[Path, int] | None]:
     """Gives the folder of the plugin's files and the library's address, or None if it cannot make the call."""
@@ -62,22 +82,11 @@ def watched_call(library: Library, core: Core, call: Call, caches: bool) -> Iter
     if not build.ARM_HOST:
         sysroot = build.ROOT / "build/aarch64-sysroot/usr/lib/aarch64-linux-gnu"
         command += ["-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={sysroot}"]
-    # Emulation is slow, and a smaller product does a long call's one-time set-up just as well.
-    warm_up = call if call.flops < 2**23 else call.but(m=min(call.m, 96), n=min(call.n, 96), k=min(call.k, 128))
     with (
         tempfile.TemporaryDirectory() as name,
         contextlib.closing(Worker(library, [*command, program], Path(name))) as worker,
     ):
-        if not worker.prepare(warm_up):
-            yield None
-            return
-        worker.is_right(0)
-        if warm_up != call:
-            worker.prepare(call)
-        Path(name, "regions").write_text(worker.ask("operands"))
-        if not worker.is_right(16):
-            raise BenchError(f"{library.name} gave a wrong result for {call} on {core.name}")
-        yield Path(name), worker.address
+        yield (Path(name), worker.address) if make_warm_call(worker, call, Path(name)) else None
 
 
 def run_all(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

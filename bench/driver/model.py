@@ -63,7 +63,7 @@ def cache_file(library: Library, call: Call, traced: Core, core: Core) -> Path:
 
 
 def replayed(job: Job) -> list[Profile]:
-    """A profile for each core; empty if the library lacks the routine or the trace is too long."""
+    """A profile for each core; empty if the library cannot make the call or the trace is too long."""
     library, call, traced, cores = job
     with emulator.watched_call(library, traced, call, caches=False) as watched:
         if not watched or (watched[0] / "path").stat().st_size == 0:

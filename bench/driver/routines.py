@@ -55,4 +55,12 @@ def run(arguments: argparse.Namespace) -> None:
     report = Report(arguments.out)
     report.say(f"{timings.heading()} Threads: {arguments.threads}. Times are in microseconds; ratios are of speed.")
     report_peers(report, timings)
-    report.save(**timings.as_json(), yardsticks=report_yardsticks(report, entrants[0], shapes, arguments))
+    yardsticks = report_yardsticks(report, entrants[0], shapes, arguments)
+    # OpenBLAS 0.3.34 can crash on a batch of small products, so its users call sbgemm in a loop.
+    batches = [call for call in shapes if call.group == "batch"]
+    loops = [peer.but(name=f"{peer.name} loop", options=("routine=sbgemm",)) for peer in entrants if not peer.ours]
+    if batches and loops:
+        looped = timing.measure([entrants[0], *loops], batches, arguments)
+        report_peers(report, looped)
+        yardsticks.append(looped.as_json())
+    report.save(**timings.as_json(), yardsticks=yardsticks)

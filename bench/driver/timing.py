@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from . import build
 from .calls import Call
-from .errors import BenchError
+from .errors import BenchError, CallError
 from .libraries import Library
 from .report import cpu_name
 from .worker import Worker
@@ -23,14 +23,14 @@ CHECKED_ELEMENTS = 64
 class Timings:
     libraries: Sequence[Library]
     kernels: list[str]
-    # An entry a library: None if it cannot make the call, or is a peer and got it wrong.
+    # An entry a library: None if it cannot make the call, or is a peer and failed.
     seconds: dict[Call, list[float | None]]
-    wrong: list[str]
+    faults: list[str]
 
     def heading(self) -> str:
         kernels = dict.fromkeys(name for name in self.kernels if name != "-")
         lines = [f"Measured on {cpu_name()}; kernels: {', '.join(kernels) or 'unnamed'}."]
-        return " ".join(lines + [f"Left out for a wrong result: {what}." for what in self.wrong])
+        return " ".join(lines + [f"Left out: {fault}." for fault in self.faults])
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -39,7 +39,7 @@ class Timings:
                 vars(library) | {"kernels": name} for library, name in zip(self.libraries, self.kernels, strict=True)
             ],
             "calls": [vars(call) | {"seconds": row} for call, row in self.seconds.items()],
-            "wrong": self.wrong,
+            "faults": self.faults,
         }
 
 
@@ -68,16 +68,12 @@ def turn(worker: Worker) -> Iterator[None]:
     worker.pause()
 
 
-def admit(worker: Worker, call: Call, wrong: list[str]) -> bool:
+def admit(worker: Worker, call: Call) -> bool:
     with turn(worker):
-        if not worker.prepare(call):
-            return False
-        if worker.is_right(CHECKED_ELEMENTS):
-            return True
-    if worker.library.ours:
-        raise BenchError(f"{worker.library.name} gave a wrong result for {call}")
-    wrong.append(f"{worker.library.name} on {call}")
-    return False
+        supported = worker.prepare(call)
+        if supported:
+            worker.check(CHECKED_ELEMENTS)
+    return supported
 
 
 def best_times(workers: list[Worker], arguments: argparse.Namespace) -> dict[Worker, float]:
@@ -94,16 +90,29 @@ def best_times(workers: list[Worker], arguments: argparse.Namespace) -> dict[Wor
 def measure(libraries: Sequence[Library], calls: Sequence[Call], arguments: argparse.Namespace) -> Timings:
     callers = max(call.callers for call in calls)
     with contextlib.ExitStack() as stack:
-        workers = []
-        for library in libraries:
-            workers.append(start(library, max(library.threads, min(callers, len(CPUS)))))
-            stack.callback(workers[-1].close)
-            workers[-1].pause()
+
+        def paused_worker(library: Library) -> Worker:
+            worker = start(library, max(library.threads, min(callers, len(CPUS))))
+            stack.callback(worker.close)
+            worker.pause()
+            return worker
+
+        workers = [paused_worker(library) for library in libraries]
         timings = Timings(libraries, [worker.kernels for worker in workers], {}, [])
         progress = stack.enter_context(tqdm(calls, leave=False, mininterval=1))
         for call in progress:
             progress.set_postfix_str(str(call), refresh=False)
-            best = best_times([worker for worker in workers if admit(worker, call, timings.wrong)], arguments)
+            admitted = []
+            for index, worker in enumerate(workers):
+                try:
+                    admitted += [worker] * admit(worker, call)
+                except CallError as error:
+                    if worker.library.ours:
+                        raise
+                    timings.faults.append(str(error))
+                    worker.close()
+                    workers[index] = paused_worker(worker.library)
+            best = best_times(admitted, arguments)
             timings.seconds[call] = [best.get(worker) for worker in workers]
     return timings
 

@@ -45,8 +45,8 @@ struct Matrix {
   std::shared_ptr<std::byte> storage;
 
   template <class T>
-  [[nodiscard]] T* data() const {
-    return reinterpret_cast<T*>(storage.get());
+  [[nodiscard]] T* data(int64_t product = 0) const {
+    return reinterpret_cast<T*>(storage.get() + product * batch_stride * static_cast<int>(type));
   }
   [[nodiscard]] double at(int64_t product, int64_t row, int64_t column) const;
 };

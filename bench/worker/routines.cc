@@ -32,9 +32,17 @@ BoundCall bound(const Library& library, const std::string& name, const Operands&
 
 template <class In, class Out>
 BoundCall gemm(const Library& library, const std::string& name, const Call& call, const Operands& o) {
-  return bound(library, name, o, order(call), transpose(call.transa), transpose(call.transb), call.m, call.n, call.k,
-               scalar<Out>(1), o.a.data<In>(), o.a.ld, o.b.data<In>(), o.b.ld, scalar<Out>(call.beta), o.c.data<Out>(),
-               o.c.ld);
+  std::vector<BoundCall> products;
+  products.reserve(call.count);
+  for (int i = 0; i < call.count; ++i) {
+    products.push_back(bound(library, name, o, order(call), transpose(call.transa), transpose(call.transb), call.m,
+                             call.n, call.k, scalar<Out>(1), o.a.data<In>(i), o.a.ld, o.b.data<In>(i), o.b.ld,
+                             scalar<Out>(call.beta), o.c.data<Out>(i), o.c.ld));
+  }
+  if (call.count == 1) return products.front();
+  return [products] {
+    for (const BoundCall& product : products) product();
+  };
 }
 
 template <class Out>
@@ -50,9 +58,9 @@ BoundCall batch(const Library& library, const Call& call, const Operands& o) {
   std::vector<const Half*> b;
   std::vector<float*> c;
   for (int i = 0; i < call.count; ++i) {
-    a.push_back(o.a.data<Half>() + i * o.a.batch_stride);
-    b.push_back(o.b.data<Half>() + i * o.b.batch_stride);
-    c.push_back(o.c.data<float>() + i * o.c.batch_stride);
+    a.push_back(o.a.data<Half>(i));
+    b.push_back(o.b.data<Half>(i));
+    c.push_back(o.c.data<float>(i));
   }
   return [=, function = library.get<decltype(cblas_sbgemm_batch)>("cblas_sbgemm_batch")]() mutable {
     const CBLAS_TRANSPOSE transa = transpose(call.transa);
