@@ -62,7 +62,7 @@ Matrix make_matrix(const Call& call, Type type, int rows, int columns, int trans
 }  // namespace
 
 Call parse_call(std::istream& words) {
-  static const std::map<std::string, int Call::*> kFields = {
+  static const std::map<std::string, int Call::*> fields = {
       {"m", &Call::m},           {"n", &Call::n},           {"k", &Call::k},
       {"transa", &Call::transa}, {"transb", &Call::transb}, {"column_major", &Call::column_major},
       {"beta", &Call::beta},     {"pad", &Call::pad},       {"pow2", &Call::pow2},
@@ -72,8 +72,8 @@ Call parse_call(std::istream& words) {
   for (std::string key, value; std::getline(words >> std::ws, key, '=') && words >> value;) {
     if (key == "routine") {
       call.routine = value;
-    } else if (kFields.contains(key) && std::stoi(value) >= 0) {
-      call.*kFields.at(key) = std::stoi(value);
+    } else if (fields.contains(key) && std::stoi(value) >= 0) {
+      call.*fields.at(key) = std::stoi(value);
     } else {
       throw std::invalid_argument("bad option " + key);
     }
@@ -90,10 +90,10 @@ double Matrix::at(int64_t product, int64_t row, int64_t column) const {
 
 Operands make_operands(const Call& call) {
   using enum Type;
-  static const std::map<std::string, std::pair<Type, Type>> kUnusualTypes = {
+  static const std::map<std::string, std::pair<Type, Type>> unusual_types = {
       {"sgemm", {kF32, kF32}},      {"bgemm", {kBf16, kBf16}},    {"bgemv", {kBf16, kBf16}},  {"bscal", {kBf16, kBf16}},
       {"sbstobf16", {kF32, kBf16}}, {"sbdtobf16", {kF64, kBf16}}, {"dbf16tod", {kBf16, kF64}}};
-  const auto [in, out] = kUnusualTypes.contains(call.routine) ? kUnusualTypes.at(call.routine) : std::pair{kBf16, kF32};
+  const auto [in, out] = unusual_types.contains(call.routine) ? unusual_types.at(call.routine) : std::pair{kBf16, kF32};
   const int a_inc = call.routine == "sbdot" || is_conversion(call) ? call.inc : 1;
   return {.a = make_matrix(call, in, call.m, call.k, call.transa, a_inc, 1),
           .b = make_matrix(call, in, call.k, call.n, call.transb, call.inc, 2),
