@@ -82,7 +82,7 @@ class Comparison {
 void compare_result(Comparison& comparison, const std::string& topic, const Case& which) {
   Trial trial(which);
   comparison.add(trial.call(), topic, [&](void* library) {
-    const std::string reports = reports_during([&] { trial.run(library); });
+    std::string reports = reports_during([&] { trial.run(library); });
     if (!reports.empty()) return reports;
     return std::string(trial.fault().empty() ? "right" : "wrong");
   });

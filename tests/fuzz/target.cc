@@ -59,9 +59,9 @@ std::string fault_in_refusal(const Draw& draw) {
 }
 
 std::string fault_in_call(const Draw& draw) {
-  static const std::vector<const Backend*> kBackends = supported_backends();
+  static const std::vector<const Backend*> backends = supported_backends();
   static Workers workers;
-  settings().backend = kBackends[draw(0, std::ssize(kBackends) - 1)];
+  settings().backend = backends[draw(0, std::ssize(backends) - 1)];
   const auto block = [&] { return static_cast<int>(draw(1, pick(draw, {16, 200, 1 << 30}))); };
   settings().blocks = draw(0, 1) == 0 ? Blocks{} : Blocks{block(), block(), block()};
   settings().eager_threads = draw(0, 1) == 1;
