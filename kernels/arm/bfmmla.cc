@@ -1,0 +1,130 @@
+// Arm BF16. BFMMLA multiplies two rows by two columns over four values of K, so a register of either operand holds a
+// pair of lines, and a register of sums a 2 by 2 square.
+#include "kernels/arm/lanes.h"
+#include "kernels/generic/make_backend.h"
+
+namespace bfblas {
+namespace {
+
+struct Bf16Lanes : NeonLanes {
+  using Pair = Vector<std::uint64_t, 16>;
+
+  static constexpr int kDepth = 4;
+  static constexpr int kElementBytes = 2;
+  static constexpr int kGroupVectors = 4;
+  static constexpr int kPanelRows = 2;
+  static constexpr int kUnroll = 4;
+
+  static BFBLAS_INLINE Floats load_a(const char* from, int /*depth*/) { return load<Floats>(from); }
+
+  template <class V>
+  static BFBLAS_INLINE Floats halves(V a, V b, int half) {
+    const auto first = as<Pair>(a), second = as<Pair>(b);
+    return as<Floats>(half == 0 ? __builtin_shufflevector(first, second, 0, 2)
+                                : __builtin_shufflevector(first, second, 1, 3));
+  }
+};
+
+// One row would leave half of BFMMLA idle. BFDOT does as well on it, and needs only half of the zips.
+struct BfdotRow : Bf16Lanes {
+  static constexpr int kOperandRows = 1;
+  static constexpr int kSumRows = 1;
+  static constexpr int kMostRows = 1;
+
+  static constexpr int most_groups(int /*rows*/, Form /*form*/) { return 4; }
+
+  static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
+    BFBLAS_UNROLL
+    for (int l = 0; l < 4; l += 2) {
+      vectors[l] = as<Floats>(zip_low(slices[l], slices[l + 1]));
+      vectors[l + 1] = as<Floats>(zip_high(slices[l], slices[l + 1]));
+    }
+  }
+
+  static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int vector) {
+    if (vector < 2) {
+      asm volatile("bfdot %0.4s, %1.8h, %2.2h[0]" : "+w"(sum) : "w"(b), "w"(a));
+    } else {
+      asm volatile("bfdot %0.4s, %1.8h, %2.2h[1]" : "+w"(sum) : "w"(b), "w"(a));
+    }
+    return sum;
+  }
+
+  static BFBLAS_INLINE Floats row_of(const Floats* sums, int /*row*/, int vector) {
+    const int first = vector / 2 * 4 + vector % 2;
+    return sums[first] + sums[first + 2];
+  }
+};
+
+struct Bfmmla : Bf16Lanes {
+  using Row = BfdotRow;
+  static constexpr int kOperandRows = 2;
+  static constexpr int kSumRows = 2;
+  static constexpr int kRunVectors = 1;
+  static constexpr int kDotRows = 2;
+  static constexpr bool kReadsAlong = true;
+
+  // Along K, more than eight lines at once would evict one another from a four-way L1.
+  static constexpr int most_groups(int rows, Form form) {
+    if (form == Form::kAlong) return 1;
+    return rows <= 2 ? 4 : rows <= (form == Form::kAcross ? 4 : 6) ? 2 : 1;
+  }
+  static constexpr int dot_columns(int /*rows*/) { return 8; }
+
+  static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
+    Eight columns[4];
+    zip_all<4>(slices, columns);
+    BFBLAS_UNROLL
+    for (int v = 0; v < 4; ++v) vectors[v] = as<Floats>(columns[v]);
+  }
+
+  static BFBLAS_INLINE void arrange(const Run* lines, Floats (*units)[4]) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < 8; ++i) units[i % 2][i / 2] = halves(lines[i & ~1], lines[i | 1], i % 2);
+  }
+
+  // A short unit is read as the four values that end where the line ends, and shifted down.
+  static BFBLAS_INLINE Floats load_pair(const char* first, const char* second, int depth) {
+    const int missing = 2 * (kDepth - depth);
+    Pair pair;
+    asm("zip1 %0.2d, %1.2d, %2.2d"
+        : "=w"(pair)
+        : "w"(load<Four>(first - missing)), "w"(load<Four>(second - missing)));
+    return as<Floats>(pair >> 8 * missing);
+  }
+
+  static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int /*vector*/) {
+    asm volatile("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+  }
+
+  static BFBLAS_INLINE Floats row_of(const Floats* sums, int row, int vector) {
+    return halves(sums[2 * vector], sums[2 * vector + 1], row);
+  }
+
+  static BFBLAS_INLINE void spread(Run run, Floats* vectors) { vectors[0] = as<Floats>(run); }
+
+  static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
+    asm volatile("bfdot %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+  }
+};
+
+}  // namespace
+
+extern constexpr Backend kBfmmlaBackend = make_backend<Bfmmla>("bfmmla", kNeon | kArmBf16,
+                                                               {.tile_rows = 12,
+                                                                .tile_columns = 8,
+                                                                .kc = 1024,
+                                                                .in_place_rows = 24,
+                                                                .dot_rows = 4,
+                                                                .multiply_adds_per_ns = 160,
+                                                                .pack_across = 9,
+                                                                .pack_along = 6,
+                                                                .read_across = 4,
+                                                                .read_along = 2,
+                                                                .dot = 2,
+                                                                .fold = 60,
+                                                                .scatter = 80});
+
+}  // namespace bfblas

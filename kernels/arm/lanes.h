@@ -1,0 +1,29 @@
+// What the two Arm backends share.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "kernels/generic/defaults.h"
+
+namespace bfblas {
+namespace {
+
+struct NeonLanes : FourLanes {
+  static constexpr int kMostRows = 12;
+  static constexpr int kMostSums = 24;
+  static constexpr int kStreamsPerBase = 1;
+
+  static constexpr int tile_rows(Index /*m*/, Index /*groups*/) { return 12; }
+
+  static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+  static BFBLAS_INLINE Floats add_pairs(Floats a, Floats b, int /*level*/) { return vpaddq_f32(a, b); }
+
+  // As an intrinsic, g++ 12 moves the loads ahead of the arithmetic until the tile spills.
+  static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
+    asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+  }
+};
+
+}  // namespace
+}  // namespace bfblas

@@ -1,0 +1,176 @@
+// The dot form: both operands are read along K as they lie, and each sum is a whole vector until the end.
+#pragma once
+
+#include "kernels/generic/finish.h"
+#include "kernels/generic/prefetch.h"
+
+namespace bfblas {
+namespace {
+
+// Runs of a tile between two bursts of prefetching.
+constexpr Index kBurstRuns = 4;
+
+// Leaves the total of vector i in lane i of the array. Every total is added up by the same tree.
+template <class Isa, int Count, int Level = 0>
+BFBLAS_INLINE void fold(typename Isa::Floats* vectors) {
+  if constexpr (1 << Level < kLanes<Isa>) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < Count; i += 2) {
+      vectors[i / 2] = Isa::add_pairs(vectors[i], vectors[lesser(i + 1, Count - 1)], Level);
+    }
+    fold<Isa, (Count + 1) / 2, Level + 1>(vectors);
+  }
+}
+
+// Keeps the last `count` values of a run. A line's tail is read as the whole run that ends where the line ends.
+template <class Isa>
+BFBLAS_INLINE typename Isa::Run tail_mask(Index count) {
+  typename Isa::Run lanes{};
+  BFBLAS_UNROLL
+  for (int i = 0; i < kRun<Isa>; ++i) lanes[i] = i;
+  return as<typename Isa::Run>(lanes >= static_cast<bf16>(kRun<Isa> - count));
+}
+
+template <class Isa, int Rows, int Columns>
+class DotTile {
+ public:
+  // Columns past `columns` repeat the last one.
+  BFBLAS_INLINE DotTile(const Block& block, Index row, Index column, Index columns) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < Rows; ++i) a_[i] = static_cast<const char*>(block.a) + (row + i) * block.a_stride;
+    const char* line = static_cast<const char*>(block.b) + column * block.b_stride;
+    BFBLAS_UNROLL
+    for (int j = 0; j < Columns; ++j) {
+      b_[j] = opaque(line);
+      if (j + 1 < columns) line += block.b_stride;
+    }
+    BFBLAS_UNROLL
+    for (auto& sum : sums_) sum = Floats{};
+  }
+
+  BFBLAS_INLINE void accumulate(Index k, Prefetcher* prefetcher) {
+    constexpr Index kStep = sizeof(Run);
+    const Index whole = 2 * k & -kStep;
+    for (Index offset = 0; offset < whole;) {
+      Index end = whole;
+      if (prefetcher) {
+        prefetcher->burst();
+        end = lesser(whole, offset + kBurstRuns * kCacheLine);
+      }
+      do {
+        step(offset, ~Run{});
+        offset = opaque(offset + kStep);
+      } while (offset < end);
+    }
+    if (whole < 2 * k) step(2 * k - kStep, tail_mask<Isa>(k - whole / 2));
+  }
+
+  BFBLAS_INLINE void write(const Block& block, Index row, Index column, Index columns) {
+    fold<Isa, Rows * Columns>(sums_);
+    constexpr int kVectors = ceil_div(Rows * Columns, kLanes<Isa>);
+    float totals[(kVectors + 1) * kLanes<Isa>];
+    BFBLAS_UNROLL
+    for (int v = 0; v <= kVectors; ++v) store(totals + v * kLanes<Isa>, v < kVectors ? sums_[v] : Floats{});
+    float* c = block.c + row * block.ldc + column;
+    if (columns == Columns) {
+      update_rows<Isa>(totals, Columns, Rows, Columns, block.alpha, block.beta, c, block.ldc);
+    } else {
+      update_rows<Isa>(totals, Columns, Rows, columns, block.alpha, block.beta, c, block.ldc);
+    }
+  }
+
+ private:
+  using Floats = typename Isa::Floats;
+  using Run = typename Isa::Run;
+
+  BFBLAS_INLINE void step(Index offset, Run mask) {
+    Floats a[Rows][Isa::kRunVectors];
+    BFBLAS_UNROLL
+    for (int i = 0; i < Rows; ++i) Isa::spread(load<Run>(a_[i] + offset) & mask, a[i]);
+    BFBLAS_UNROLL
+    for (int j = 0; j < Columns; ++j) {
+      Floats b[Isa::kRunVectors];
+      Isa::spread(load<Run>(b_[j] + offset) & mask, b);
+      BFBLAS_UNROLL
+      for (int v = 0; v < Isa::kRunVectors; ++v) {
+        BFBLAS_UNROLL
+        for (int i = 0; i < Rows; ++i) sums_[i * Columns + j] = Isa::dot_add(sums_[i * Columns + j], a[i][v], b[v]);
+      }
+    }
+  }
+
+  const char* a_[Rows];
+  const char* b_[Columns];
+  Floats sums_[Rows * Columns];
+};
+
+template <class Isa, int Rows, int Columns>
+[[gnu::noinline]] void dot_tile(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+  DotTile<Isa, Rows, Columns> tile(block, row, column, columns);
+  tile.accumulate(block.k, prefetcher);
+  tile.write(block, row, column, columns);
+}
+
+// Takes every row of A past a few columns of B, which stay in L1 meanwhile.
+template <class Isa, int Rows, int Columns>
+BFBLAS_INLINE void dot_columns(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+  for (; row + Rows <= block.m; row += Rows) dot_tile<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
+  if constexpr (Rows > 1) dot_columns<Isa, Rows - 1, Columns>(block, row, column, columns, prefetcher);
+}
+
+template <class Isa, int Rows = Isa::kDotRows>
+void multiply_dots(const Block& block) {
+  if constexpr (Rows > 1) {
+    if (block.m < Rows) return multiply_dots<Isa, Rows - 1>(block);
+  }
+  constexpr int kWidest = Isa::dot_columns(Rows);
+  Prefetcher upcoming;
+  Prefetcher* prefetcher = nullptr;
+  if (block.upcoming.rows > 0) {
+    const Index tiles = ceil_div(block.m, Rows) * ceil_div(block.n, kWidest);
+    upcoming = Prefetcher(block.upcoming, tiles * ceil_div(2 * block.k, kBurstRuns * kCacheLine));
+    prefetcher = &upcoming;
+  }
+  for (Index column = 0; column < block.n; column += kWidest) {
+    const Index columns = lesser<Index>(block.n - column, kWidest);
+    if (columns > 4) {
+      dot_columns<Isa, Rows, kWidest>(block, 0, column, columns, prefetcher);
+    } else if (columns > 1) {
+      dot_columns<Isa, Rows, 4>(block, 0, column, columns, prefetcher);
+    } else {
+      dot_columns<Isa, Rows, 1>(block, 0, column, columns, prefetcher);
+    }
+  }
+  if (block.finish) finish<Isa>(*block.finish, block.c, block.ldc, block.row, block.column, block.m, block.n);
+}
+
+// One dot product, with several sums in flight to hide latency.
+template <class Isa>
+float dot_vectors(const bf16* x, const bf16* y, Index n) {
+  using Floats = typename Isa::Floats;
+  using Run = typename Isa::Run;
+  constexpr int kSums = 8;
+  Floats sums[kSums] = {};
+  const auto add = [&]<bool Whole>(Floats& sum, Index first, Index count) __attribute__((always_inline)) {
+    Floats a[Isa::kRunVectors], b[Isa::kRunVectors];
+    Isa::spread(load_some<Run, Whole>(x + first, 2 * count), a);
+    Isa::spread(load_some<Run, Whole>(y + first, 2 * count), b);
+    BFBLAS_UNROLL
+    for (int v = 0; v < Isa::kRunVectors; ++v) sum = Isa::dot_add(sum, a[v], b[v]);
+  };
+  Index done = 0;
+  for (; done + kSums * kRun<Isa> <= n; done += kSums * kRun<Isa>) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < kSums; ++i) add.template operator()<true>(sums[i], done + i * kRun<Isa>, kRun<Isa>);
+  }
+  Floats total = {};
+  for_each_piece<kRun<Isa>>(n - done, [&]<bool Whole>(Index first, Index count) __attribute__((always_inline)) {
+    add.template operator()<Whole>(total, done + first, count);
+  });
+  if (done > 0) total += ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+  fold<Isa, 1>(&total);
+  return total[0];
+}
+
+}  // namespace
+}  // namespace bfblas

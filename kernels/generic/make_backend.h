@@ -1,0 +1,53 @@
+// Builds a backend from an instruction set: a struct with these members.
+//
+// Types    Floats: a register. Run: values along one line. Slice: one value of K for a group of lines.
+//          Piece: what one panel of A holds of a unit.
+// Layout   kGroup, kDepth, kPanelRows, kSumRows and kElementBytes, as in Layout. kGroupVectors: registers in a unit.
+//          kOperandRows: rows of A in one register.
+// Packing  interleave: kDepth slices to a unit. arrange: kGroup runs to units. transpose: slices to runs.
+// Tiles    load_a, multiply_add, and row_of, which takes a vector of one row out of the sums. tile_rows and most_groups
+//          choose a shape within kMostRows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
+//          If kReadsAlong, load_pair: a register of B from two lines. Optionally Row: an instruction set for Form::kRow.
+// Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows and dot_columns.
+// Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
+#pragma once
+
+#include "kernels/generic/defaults.h"
+#include "kernels/generic/dot.h"
+#include "kernels/generic/pack.h"
+#include "kernels/generic/tiling.h"
+
+namespace bfblas {
+namespace {
+
+template <class Isa>
+constexpr Backend make_backend(const char* name, unsigned features, const Tuning& tuning) {
+  Backend backend{
+      .name = name,
+      .features = features,
+      .layout = {Isa::kGroup, Isa::kPanelRows, Isa::kSumRows, Isa::kDepth, kRun<Isa>, Isa::kElementBytes,
+                 kMasksAreFree ? 1 : Isa::kGroup},
+      .tuning = tuning,
+      .pack_a = pack_rows<Isa>,
+      .pack_b = pack_panels<Isa, false>,
+      .pack_weights = pack_panels<Isa, false>,
+      .pack_rows = pack_rows<Isa>,
+      .multiply = {multiply_tiles<Isa, Form::kPacked>, multiply_tiles<Isa, Form::kPacked>,
+                   multiply_tiles<Isa, Form::kAcross>, multiply_tiles<Isa, Form::kAcross>, nullptr, multiply_dots<Isa>},
+      .finish = finish<Isa>,
+      .vectors = {from_float<Isa>, from_double<Isa>, to_float<Isa>, to_double<Isa>, scale<Isa>, dot_vectors<Isa>},
+  };
+  if constexpr (Isa::kPanelRows > 1) backend.pack_a = pack_panels<Isa, true>;
+  if constexpr (Isa::kElementBytes == 4) {
+    backend.pack_weights = pack_panels<NarrowPanels, false>;
+    backend.multiply[static_cast<int>(Form::kWeights)] = multiply_tiles<Isa, Form::kWeights>;
+  }
+  if constexpr (Isa::kReadsAlong) backend.multiply[static_cast<int>(Form::kAlong)] = multiply_tiles<Isa, Form::kAlong>;
+  if constexpr (requires { typename Isa::Row; }) {
+    backend.multiply[static_cast<int>(Form::kRow)] = multiply_tiles<typename Isa::Row, Form::kAcross>;
+  }
+  return backend;
+}
+
+}  // namespace
+}  // namespace bfblas

@@ -1,0 +1,141 @@
+// AVX512-BF16. VDPBF16PS multiplies a pair of K values of one row, broadcast from where it lies, by 16 such pairs of B.
+#include "kernels/generic/make_backend.h"
+#include "kernels/x86/intrinsics.h"
+
+namespace bfblas {
+namespace {
+
+struct Avx512Bf16 {
+  using Floats = Vector<float, 64>;
+  using Run = Vector<bf16, 64>;
+  using Slice = Vector<bf16, 32>;
+  using Piece = Floats;
+  using SixteenWords = Vector<std::uint32_t, 64>;
+
+  static constexpr int kGroup = 16;
+  static constexpr int kDepth = 2;
+  static constexpr int kElementBytes = 2;
+  static constexpr int kGroupVectors = 1;
+  static constexpr int kRunVectors = 1;
+  static constexpr int kPanelRows = 1;
+  static constexpr int kOperandRows = 1;
+  static constexpr int kSumRows = 1;
+  static constexpr bool kReadsAlong = false;
+
+  static constexpr int kMostRows = 16;
+  static constexpr int kMostSums = 24;
+  static constexpr int kUnroll = 1;
+  static constexpr int kStreamsPerBase = 4;
+  static constexpr int kDotRows = 4;
+
+  static constexpr int tile_rows(Index m, Index groups) {
+    return groups == 1 ? 16 : groups == 2 ? 12 : groups == 3 || m <= 8 ? 8 : 6;
+  }
+  static constexpr int most_groups(int rows, Form /*form*/) { return rows <= 3 ? 8 : lesser(4, kMostSums / rows); }
+  static constexpr int dot_columns(int rows) { return rows <= 3 ? 8 : 6; }
+
+  static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
+    constexpr Run kZip = {0, 32, 1, 33, 2,  34, 3,  35, 4,  36, 5,  37, 6,  38, 7,  39,
+                          8, 40, 9, 41, 10, 42, 11, 43, 12, 44, 13, 45, 14, 46, 15, 47};
+    vectors[0] = as<Floats>(_mm512_permutex2var_epi16(_mm512_castsi256_si512(as<__m256i>(slices[0])), as<__m512i>(kZip),
+                                                      _mm512_castsi256_si512(as<__m256i>(slices[1]))));
+  }
+
+  // A 16 by 16 transpose of pairs: two rounds within 128-bit lanes, then two of whole lanes.
+  static BFBLAS_INLINE void arrange(const Run* lines, Floats (*units)[1]) {
+    Floats a[16], b[16];
+    BFBLAS_UNROLL
+    for (int i = 0; i < 16; ++i) a[i] = as<Floats>(lines[i]);
+    unzip_round<1>(a, b);
+    unzip_round<2>(b, a);
+    unzip_round<4>(a, b);
+    unzip_round<8>(b, a);
+    BFBLAS_UNROLL
+    for (int i = 0; i < 16; ++i) units[i][0] = a[i];
+  }
+
+  static BFBLAS_INLINE void transpose(const Slice* slices, Run* lines) {
+    Run pairs[16];
+    Floats rows[16][1];
+    BFBLAS_UNROLL
+    for (int i = 0; i < 16; ++i) {
+      interleave(slices + 2 * i, rows[i]);
+      pairs[i] = as<Run>(rows[i][0]);
+    }
+    arrange(pairs, rows);
+    BFBLAS_UNROLL
+    for (int i = 0; i < 16; ++i) lines[i] = as<Run>(rows[i][0]);
+  }
+
+  static BFBLAS_INLINE Floats load_a(const char* from, int depth) {
+    return as<Floats>(_mm512_set1_epi32(depth == 2 ? load<std::int32_t>(from) : load<bf16>(from)));
+  }
+
+  static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
+    asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+  }
+
+  static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int /*vector*/) {
+    return dot_add(sum, a, b);
+  }
+
+  static BFBLAS_INLINE Floats row_of(const Floats* sums, int /*row*/, int vector) { return sums[vector]; }
+  static BFBLAS_INLINE void spread(Run run, Floats* vectors) { vectors[0] = as<Floats>(run); }
+
+  static BFBLAS_INLINE Floats add_pairs(Floats a, Floats b, int level) {
+    return evens(a, b, level >= 2) + odds(a, b, level >= 2);
+  }
+
+  static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
+  static BFBLAS_INLINE Floats widen(Slice values) {
+    return as<Floats>(_mm512_slli_epi32(_mm512_cvtepu16_epi32(as<__m256i>(values)), 16));
+  }
+
+  // The instruction ignores MXCSR, flushes denormals and quiets NaNs, just as the conversions require.
+  static BFBLAS_INLINE Slice round(Floats values) { return as<Slice>(_mm512_cvtneps_pbh(values)); }
+
+  static BFBLAS_INLINE void unzip(SixteenWords a, SixteenWords b, SixteenWords& even, SixteenWords& odd) {
+    even = __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    odd = __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+  }
+
+ private:
+  // Every other 128-bit lane, or every other word within each lane, of a and then of b.
+  static BFBLAS_INLINE Floats evens(Floats a, Floats b, bool lanes) {
+    return lanes ? _mm512_shuffle_f32x4(a, b, 0x88) : _mm512_shuffle_ps(a, b, 0x88);
+  }
+  static BFBLAS_INLINE Floats odds(Floats a, Floats b, bool lanes) {
+    return lanes ? _mm512_shuffle_f32x4(a, b, 0xdd) : _mm512_shuffle_ps(a, b, 0xdd);
+  }
+
+  template <int Distance>
+  static BFBLAS_INLINE void unzip_round(const Floats* in, Floats* out) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < 16; ++i) {
+      if (i & Distance) continue;
+      out[i] = evens(in[i], in[i + Distance], Distance >= 4);
+      out[i + Distance] = odds(in[i], in[i + Distance], Distance >= 4);
+    }
+  }
+};
+
+}  // namespace
+
+extern constexpr Backend kAvx512Bf16Backend = make_backend<Avx512Bf16>("avx512bf16", kAvx512Bf16,
+                                                                       {.tile_rows = 6,
+                                                                        .tile_columns = 64,
+                                                                        .kc = 1024,
+                                                                        .in_place_rows = 24,
+                                                                        .dot_rows = 48,
+                                                                        .multiply_adds_per_ns = 250,
+                                                                        .pack_across = 3,
+                                                                        .pack_along = 5,
+                                                                        .read_across = 0.6,
+                                                                        .read_along = 0,
+                                                                        .dot = 1,
+                                                                        .fold = 110,
+                                                                        .scatter = 90});
+
+}  // namespace bfblas

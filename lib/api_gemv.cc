@@ -1,0 +1,68 @@
+// sbgemv and bgemv, as products of one row.
+#include <algorithm>
+
+#include "lib/call.h"
+#include "lib/driver.h"
+
+namespace bfblas {
+namespace {
+
+constexpr Routine kSbgemv = {"sbgemv", "SBGEMV "};
+constexpr Routine kBgemv = {"bgemv", "BGEMV "};
+
+template <class T>
+void gemv(const Routine& routine, Interface interface, int order, int trans, Index m, Index n, float alpha,
+          const bf16* a, Index lda, const bf16* x, Index incx, float beta, T* y, Index incy) {
+  Call call(routine, interface);
+  const bool row_major = call.is_row_major(order);
+  const bool transposes = call.is_transposed({"trans", 1}, trans);
+  const Index x_size = transposes ? m : n, y_size = transposes ? n : m;
+  call.require_at_least({"m", row_major ? 3 : 2}, m, 0);
+  call.require_at_least({"n", row_major ? 2 : 3}, n, 0);
+  call.require_at_least({"lda", 6}, lda, std::max<Index>(1, row_major ? n : m));
+  call.require(incx != 0, {"incx", 8}, incx, "other than 0");
+  call.require(incy != 0, {"incy", 11}, incy, "other than 0");
+  const bool writes = m > 0 && n > 0 && (alpha != 0 || beta != 1);
+  if (writes && alpha != 0) {
+    call.require_pointer({"a", 5}, a);
+    call.require_extent({"lda", 6}, row_major ? m : n, lda, row_major ? n : m, 2);
+    call.require_pointer({"x", 7}, x);
+    call.require_extent({"incx", 8}, x_size, incx, 1, 2);
+  }
+  if (writes) {
+    call.require_pointer({"y", 10}, y);
+    call.require_extent({"incy", 11}, y_size, incy, 1, sizeof(T));
+  }
+  if (call.refused()) return;
+
+  run_logged(routine.name, {m, n}, [&](const Settings& settings) {
+    if (!writes) return 1;
+    const Operand row = {alpha != 0 ? first_element(x, x_size, incx) : nullptr, 0, x_size > 1 ? incx : 1};
+    const Operand matrix = row_major != transposes ? Operand{a, lda, 1} : Operand{a, 1, lda};
+    const Output out = {
+        first_element(y, y_size, incy), 0, y_size > 1 ? incy : 1, alpha, beta, nullptr, kTypeOf<T>, {}, {}};
+    return multiply({1, y_size, x_size, row, matrix, out}, settings);
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
+#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                       \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,      \
+                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                          \
+    gemv(routine, Interface::kCblas, order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, \
+         incy);                                                                                                      \
+  }                                                                                                                  \
+  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,      \
+                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,               \
+                                  const Int* incy) {                                                                 \
+    gemv(routine, Interface::kFortran, CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx,       \
+         scalar_value(*beta), y, *incy);                                                                             \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+BFBLAS_FOR_BOTH_WIDTHS(BFBLAS_GEMV, sbgemv, kSbgemv, float)
+BFBLAS_FOR_BOTH_WIDTHS(BFBLAS_GEMV, bgemv, kBgemv, bf16)
+
+}  // namespace bfblas

@@ -1,0 +1,87 @@
+// bfblas_pack and bfblas_linear.
+#include "lib/call.h"
+#include "lib/driver.h"
+#include "lib/weights.h"
+
+namespace bfblas {
+namespace {
+
+static_assert(static_cast<int>(Type::kF32) == BFBLAS_F32 && static_cast<int>(Activation::kRelu) == BFBLAS_RELU &&
+              static_cast<int>(Activation::kGelu) == BFBLAS_GELU && static_cast<int>(Activation::kSilu) == BFBLAS_SILU);
+
+bool is_type(bfblas_type type) { return type == BFBLAS_BF16 || type == BFBLAS_F32; }
+Index bytes_of(bfblas_type type) { return type == BFBLAS_F32 ? 4 : 2; }
+
+}  // namespace
+
+BFBLAS_EXPORT bfblas_status bfblas_pack(bfblas_weights** out, bfblas_type type, const void* w, int64_t n, int64_t k,
+                                        int64_t n_stride, int64_t k_stride) {
+  if (!out) return BFBLAS_NULL_POINTER;
+  if (!is_type(type)) return BFBLAS_BAD_TYPE;
+  if (n < 0 || k < 0 || n > kMostBytes / 4 || k > kMostBytes / 4 || !fits_in_memory(n, k, k, 2)) return BFBLAS_BAD_SIZE;
+  if (n > 0 && k > 0) {
+    if (!w) return BFBLAS_NULL_POINTER;
+    if (!fits_in_memory(n, n_stride, 1, bytes_of(type)) || !fits_in_memory(k, k_stride, 1, bytes_of(type))) {
+      return BFBLAS_BAD_SIZE;
+    }
+  }
+  bfblas_weights* weights = allocate_weights(*settings().backend, n, k);
+  if (!weights) return BFBLAS_OUT_OF_MEMORY;
+  const WeightsSource source = {static_cast<Type>(type), w, n > 1 ? n_stride : 0, k > 1 ? k_stride : 1};
+  run_logged("pack", {.n = n, .k = k}, [&](const Settings& current) { return fill_weights(*weights, source, current); });
+  *out = weights;
+  return BFBLAS_SUCCESS;
+}
+
+BFBLAS_EXPORT bfblas_status bfblas_linear(const bfblas_weights* weights, int64_t m, bfblas_type x_type, const void* x,
+                                          int64_t ldx, const float* bias, bfblas_activation activation,
+                                          bfblas_type y_type, void* y, int64_t ldy) {
+  if (!weights) return BFBLAS_NULL_POINTER;
+  if (!is_type(x_type) || !is_type(y_type)) return BFBLAS_BAD_TYPE;
+  if (activation < BFBLAS_IDENTITY || activation > BFBLAS_SILU) return BFBLAS_BAD_ACTIVATION;
+  if (m < 0) return BFBLAS_BAD_SIZE;
+  const Index n = weights->n, k = weights->k;
+  if (ldx < k || ldy < n) return BFBLAS_BAD_STRIDE;
+  if (!fits_in_memory(m, ldx, k, bytes_of(x_type)) || !fits_in_memory(m, ldy, n, bytes_of(y_type))) return BFBLAS_BAD_SIZE;
+  if (m > 0 && n > 0 && (!y || (!x && k > 0))) return BFBLAS_NULL_POINTER;
+
+  const bool floats = x_type == BFBLAS_F32;
+  const Problem problem = {
+      .m = m,
+      .n = n,
+      .k = k,
+      .a = {floats ? nullptr : static_cast<const bf16*>(x), m > 1 ? ldx : 0, 1},
+      .b = {reinterpret_cast<const bf16*>(weights->panels), 0, 0},
+      .out = {y, m > 1 ? ldy : 0, 1, 1, 0, bias, static_cast<Type>(y_type), static_cast<Activation>(activation), {}},
+      .a_floats = floats ? static_cast<const float*>(x) : nullptr,
+      .weights_stride = weights->stride};
+  run_logged("linear", {m, n, k}, [&](Settings current) {
+    current.backend = weights->backend;
+    return multiply(problem, current);
+  });
+  return BFBLAS_SUCCESS;
+}
+
+BFBLAS_EXPORT void bfblas_free(bfblas_weights* weights) { free_weights(weights); }
+
+BFBLAS_EXPORT const char* bfblas_status_string(bfblas_status status) {
+  switch (status) {
+    case BFBLAS_SUCCESS:
+      return "success";
+    case BFBLAS_NULL_POINTER:
+      return "a pointer that is needed is null";
+    case BFBLAS_BAD_TYPE:
+      return "a type is neither BFBLAS_BF16 nor BFBLAS_F32";
+    case BFBLAS_BAD_ACTIVATION:
+      return "the activation is not a bfblas_activation";
+    case BFBLAS_BAD_SIZE:
+      return "a size is negative, or a matrix is too large to fit in memory";
+    case BFBLAS_BAD_STRIDE:
+      return "ldx is less than k, or ldy is less than n";
+    case BFBLAS_OUT_OF_MEMORY:
+      return "out of memory";
+  }
+  return "unknown status";
+}
+
+}  // namespace bfblas

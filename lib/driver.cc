@@ -1,0 +1,106 @@
+#include "lib/driver.h"
+
+#include <algorithm>
+
+#include "lib/partition.h"
+#include "lib/region.h"
+#include "lib/workspace.h"
+#include "threading/team.h"
+
+namespace bfblas {
+namespace {
+
+// The sums of each part of K, side by side in the caller's scratch.
+class Parts {
+ public:
+  Parts(const Problem& problem, const Plan& plan, std::byte* scratch)
+      : problem_(problem), plan_(plan), sums_(kParts.in<float>(scratch)), ld_(round_up(problem.n, kLineUnit)) {}
+
+  // The number of pieces that add() can do independently.
+  Index cells() const { return problem_.m * ld_ / kLineUnit; }
+
+  void multiply(const Region& region, Index part, std::byte* scratch) const {
+    if (plan_.parts == 1) return multiply_region(problem_, plan_, region, scratch);
+    Problem partial = problem_;
+    partial.out = {sums_ + part * problem_.m * ld_, ld_, 1, 1, 0, nullptr, Type::kF32, {}, {}};
+    multiply_region(partial, plan_, region, scratch);
+  }
+
+  // Always in the same order, whichever threads computed the parts.
+  void add(Range cells) const {
+    const Index size = problem_.m * ld_;
+    for (Index first = cells.first * kLineUnit, end = cells.end * kLineUnit; first < end;) {
+      const Index row = first / ld_, column = first % ld_;
+      const Index count = std::min(end - first, problem_.n - column);
+      float* total = sums_ + first;
+      const Output accumulate = {total, 0, 1, 1, 1, nullptr, Type::kF32, {}, {}};
+      // With a row stride of 0, every part is added to the same row.
+      plan_.backend->finish(accumulate, total + size, size, 0, 0, plan_.parts - 1, count);
+      plan_.backend->finish(problem_.out, total, 0, row, column, 1, count);
+      first += round_up(count, kLineUnit);
+    }
+  }
+
+ private:
+  const Problem& problem_;
+  const Plan& plan_;
+  float* sums_;
+  Index ld_;
+};
+
+}  // namespace
+
+void multiply_planned_alone(const Problem& original, const Plan& plan, std::byte* scratch) {
+  const Problem problem = plan.swapped ? transposed(original) : original;
+  const Parts parts(problem, plan, scratch);
+  for (Index part = 0; part < plan.parts; ++part) {
+    const Range k = {part * plan.part_k, std::min(problem.k, (part + 1) * plan.part_k)};
+    parts.multiply({{0, problem.m}, {0, problem.n}, k}, part, scratch);
+  }
+  if (plan.parts > 1) parts.add({0, parts.cells()});
+}
+
+int multiply_planned(const Problem& original, const Plan& plan) {
+  const Team team(plan.nanoseconds, settings().eager_threads);
+  const Scratch scratch;
+  if (team.size() == 1) {
+    multiply_planned_alone(original, plan, scratch.data());
+    return 1;
+  }
+  const Problem problem = plan.swapped ? transposed(original) : original;
+  const Partition partition(problem, plan, team.size());
+  const Parts parts(problem, plan, scratch.data());
+  const int threads = team.run(partition.tasks(), scratch, [&](Index task, std::byte* own_scratch) {
+    partition.for_each_region(task, [&](const Region& region, Index part) { parts.multiply(region, part, own_scratch); });
+  });
+  if (plan.parts > 1) {
+    constexpr Index kCellsWorthAThread = 2048;
+    const Index cells = parts.cells();
+    const Index tasks = std::clamp<Index>(cells * plan.parts / kCellsWorthAThread, 1, team.size());
+    team.run(tasks, scratch,
+             [&](Index task, std::byte*) { parts.add({cells * task / tasks, cells * (task + 1) / tasks}); });
+  }
+  return threads;
+}
+
+void finish_without_products(const Problem& problem, const Backend& backend) {
+  Output out = problem.out;
+  if (problem.m == 0 || out.beta == 1) return;
+  // Adding -0 changes nothing, not even the sign of a zero in beta * C.
+  out.alpha = out.beta == 0 ? 1 : -0.F;
+  constexpr Index kColumns = 1024, kRows = 16;
+  static constexpr float kZeros[kColumns] = {};
+  for (Index i = 0; i < problem.m && problem.n > 0; i += kRows) {
+    for (Index j = 0; j < problem.n; j += kColumns) {
+      backend.finish(out, kZeros, 0, i, j, std::min(kRows, problem.m - i), std::min(kColumns, problem.n - j));
+    }
+  }
+}
+
+int multiply_general(const Problem& problem, const Settings& settings) {
+  if (has_products(problem)) return multiply_planned(problem, make_plan(problem, settings));
+  finish_without_products(problem, *settings.backend);
+  return 1;
+}
+
+}  // namespace bfblas

@@ -1,0 +1,40 @@
+// How to compute a problem: a pure function of its shape, its strides and the settings. Whatever affects the bits of
+// the result is decided here, so the number of threads is not an input.
+#pragma once
+
+#include "lib/problem.h"
+#include "lib/settings.h"
+
+namespace bfblas {
+
+// Estimated time, in multiply-adds at peak speed.
+struct Costs {
+  float product;  // for a multiply-add
+  float a, b;     // for an element of that operand
+  float out;      // for an element of the output
+
+  float total(float m, float n, float k) const { return m * n * (k * product + out) + k * (m * a + n * b); }
+};
+
+struct Plan {
+  const Backend* backend;
+  bool swapped;  // everything below is about transposed(problem)
+  Form form;
+  bool packs_a;
+  bool prefetches;
+  Blocks blocks;
+  Index parts, part_k;  // K is split into parts that are summed apart, and then added in order
+  Costs costs;
+  double nanoseconds;  // on one thread
+};
+
+// Needs has_products(problem).
+Plan make_plan(const Problem& problem, const Settings& settings);
+
+// Whether B is better read where it lies by tiles, and can be.
+inline bool tiles_read_in_place(const Backend& backend, Index m, Index n, Index k, const Operand& b) {
+  const bool can = !lies_along(b) || (backend.multiply[static_cast<int>(Form::kAlong)] && k >= backend.layout.depth);
+  return can && m <= backend.tuning.in_place_rows && n >= backend.layout.in_place_columns;
+}
+
+}  // namespace bfblas

@@ -1,0 +1,13 @@
+// The cache-blocked loops that one thread runs.
+#pragma once
+
+#include <cstddef>
+
+#include "lib/plan.h"
+
+namespace bfblas {
+
+// `problem` is the one that the plan is about. The region's columns start at a multiple of kLineUnit.
+void multiply_region(const Problem& problem, const Plan& plan, const Region& region, std::byte* scratch);
+
+}  // namespace bfblas

@@ -1,0 +1,35 @@
+// What the machine and the environment decide, read once at the first call.
+#pragma once
+
+#include <atomic>
+
+#include "kernels/backend.h"
+
+namespace bfblas {
+
+// Rows of A, columns of B and values of K in a cache block.
+struct Blocks {
+  Index mc = 0, nc = 0, kc = 0;
+};
+
+struct Settings {
+  const Backend* backend = nullptr;
+  Index l2_bytes = 0;
+  Blocks blocks;            // 0 leaves a size to the planner, which rounds and bounds the others
+  int default_threads = 0;  // 0 means the CPUs that the process may use
+  bool verbose = false;
+  bool eager_threads = false;  // lets tests reach the workers with small products
+};
+
+namespace detail {
+extern Settings settings;
+extern std::atomic<bool> settings_loaded;
+void load_settings();
+}  // namespace detail
+
+inline Settings& settings() {
+  if (!detail::settings_loaded.load(std::memory_order_acquire)) [[unlikely]] detail::load_settings();
+  return detail::settings;
+}
+
+}  // namespace bfblas

@@ -1,0 +1,61 @@
+// Lets the contiguous vector kernels work on strided vectors, a chunk at a time.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "lib/problem.h"
+
+namespace bfblas {
+
+constexpr Index kChunk = 256;
+
+template <class T>
+class Strided {
+ public:
+  using Value = std::remove_const_t<T>;
+
+  Strided(T* first, Index increment) : first_(first), increment_(increment) {}
+
+  bool is_contiguous() const { return increment_ == 1; }
+
+  // Where the kernel should put these elements before write() is called.
+  T* place(Range range, Value* buffer) const { return is_contiguous() ? first_ + range.first : buffer; }
+
+  T* read(Range range, Value* buffer) const {
+    if (!is_contiguous()) copy(first_ + range.first * increment_, increment_, buffer, 1, range.size());
+    return place(range, buffer);
+  }
+
+  void write(Range range, const Value* buffer) const {
+    if (!is_contiguous()) copy(buffer, 1, first_ + range.first * increment_, increment_, range.size());
+  }
+
+ private:
+  static void copy(const Value* from, Index from_step, Value* to, Index to_step, Index count) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+  }
+
+  T* first_;
+  Index increment_;
+};
+
+// Calls visit(chunk) over the range: once if nothing needs a buffer.
+template <class Visit>
+void for_each_chunk(Range range, bool contiguous, Visit visit) {
+  const Index size = contiguous ? range.size() : kChunk;
+  for (Index first = range.first; first < range.end; first += size) visit(Range{first, std::min(first + size, range.end)});
+}
+
+template <class In, class Out>
+void convert_range(void (*kernel)(const In*, Out*, Index), Strided<const In> in, Strided<Out> out, Range range) {
+  for_each_chunk(range, in.is_contiguous() && out.is_contiguous(), [&](Range chunk) {
+    In gathered[kChunk];
+    Out converted[kChunk];
+    kernel(in.read(chunk, gathered), out.place(chunk, converted), chunk.size());
+    out.write(chunk, converted);
+  });
+}
+
+}  // namespace bfblas
