@@ -14,7 +14,7 @@
 #define BFBLAS_EXPORT extern "C" __attribute__((visibility("default")))
 
 // DEFINE takes the integer type, the CBLAS name, the Fortran name and whatever follows.
-#define BFBLAS_FOR_BOTH_WIDTHS(DEFINE, name, ...)                   \
+#define BFBLAS_FOR_BOTH_WIDTHS(DEFINE, name, ...)               \
   DEFINE(int, cblas_##name, name##_ __VA_OPT__(, ) __VA_ARGS__) \
   DEFINE(std::int64_t, cblas_##name##64_, name##_64_ __VA_OPT__(, ) __VA_ARGS__)
 

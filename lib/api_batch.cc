@@ -49,10 +49,17 @@ struct GroupedBatch {
 
   void check_arrays(Call& call) const {
     const GemmNumbers& numbers = gemm_numbers(order);
-    const std::pair<Argument, const void*> arrays[] = {
-        {numbers.transa, transa}, {numbers.transb, transb}, {numbers.m, m},     {numbers.n, n},
-        {{"k", 5}, k},            {{"alpha", 6}, alpha},    {numbers.lda, lda}, {numbers.ldb, ldb},
-        {{"beta", 11}, beta},     {{"ldc", 13}, ldc},       {{"group_size", 15}, group_size}};
+    const std::pair<Argument, const void*> arrays[] = {{numbers.transa, transa},
+                                                       {numbers.transb, transb},
+                                                       {numbers.m, m},
+                                                       {numbers.n, n},
+                                                       {{"k", 5}, k},
+                                                       {{"alpha", 6}, alpha},
+                                                       {numbers.lda, lda},
+                                                       {numbers.ldb, ldb},
+                                                       {{"beta", 11}, beta},
+                                                       {{"ldc", 13}, ldc},
+                                                       {{"group_size", 15}, group_size}};
     for (const auto& [argument, array] : arrays) call.require_pointer(argument, array);
   }
 
@@ -135,20 +142,20 @@ struct StridedBatch {
         .run();                                                                                                       \
   }
 
-#define BFBLAS_STRIDED(Int, cblas_name, fortran_name)                                                                \
-  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, Int m, Int n,     \
-                                Int k, float alpha, const bf16* a, Int lda, Int stride_a, const bf16* b, Int ldb,    \
-                                Int stride_b, float beta, float* c, Int ldc, Int stride_c, Int count) {              \
-    const GemmArguments given = {order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, Type::kF32};   \
-    StridedBatch{given, stride_a, stride_b, stride_c, count}.run(Interface::kCblas);                                 \
-  }                                                                                                                  \
-  BFBLAS_EXPORT void fortran_name(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k,  \
-                                  const float* alpha, const bf16* a, const Int* lda, const Int* stride_a,            \
-                                  const bf16* b, const Int* ldb, const Int* stride_b, const float* beta, float* c,   \
-                                  const Int* ldc, const Int* stride_c, const Int* count) {                           \
-    const GemmArguments given = {CblasColMajor, *transa, *transb, *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c,    \
-                                 *ldc, Type::kF32};                                                                  \
-    StridedBatch{given, *stride_a, *stride_b, *stride_c, *count}.run(Interface::kFortran);                           \
+#define BFBLAS_STRIDED(Int, cblas_name, fortran_name)                                                               \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, Int m, Int n,    \
+                                Int k, float alpha, const bf16* a, Int lda, Int stride_a, const bf16* b, Int ldb,   \
+                                Int stride_b, float beta, float* c, Int ldc, Int stride_c, Int count) {             \
+    const GemmArguments given = {order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, Type::kF32};  \
+    StridedBatch{given, stride_a, stride_b, stride_c, count}.run(Interface::kCblas);                                \
+  }                                                                                                                 \
+  BFBLAS_EXPORT void fortran_name(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k, \
+                                  const float* alpha, const bf16* a, const Int* lda, const Int* stride_a,           \
+                                  const bf16* b, const Int* ldb, const Int* stride_b, const float* beta, float* c,  \
+                                  const Int* ldc, const Int* stride_c, const Int* count) {                          \
+    const GemmArguments given = {CblasColMajor, *transa, *transb, *m,    *n, *k,   *alpha,    a,                    \
+                                 *lda,          b,       *ldb,    *beta, c,  *ldc, Type::kF32};                     \
+    StridedBatch{given, *stride_a, *stride_b, *stride_c, *count}.run(Interface::kFortran);                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

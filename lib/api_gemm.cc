@@ -36,34 +36,35 @@ void gemmt(Interface interface, int uplo, const GemmArguments& given) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define BFBLAS_CBLAS_GEMM(Int, name, routine, T)                                                                      \
-  BFBLAS_EXPORT void name(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, Int m, Int n, Int k,     \
-                          T alpha, const bf16* a, Int lda, const bf16* b, Int ldb, T beta, T* c, Int ldc) {           \
-    gemm(routine, Interface::kCblas,                                                                                  \
-         {order, transa, transb, m, n, k, scalar_value(alpha), a, lda, b, ldb, scalar_value(beta), c, ldc, kTypeOf<T>}); \
+#define BFBLAS_CBLAS_GEMM(Int, name, routine, T)                                                                  \
+  BFBLAS_EXPORT void name(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, Int m, Int n, Int k, \
+                          T alpha, const bf16* a, Int lda, const bf16* b, Int ldb, T beta, T* c, Int ldc) {       \
+    gemm(routine, Interface::kCblas,                                                                              \
+         {order, transa, transb, m, n, k, scalar_value(alpha), a, lda, b, ldb, scalar_value(beta), c, ldc,        \
+          kTypeOf<T>});                                                                                           \
   }
 
-#define BFBLAS_GEMM(Int, cblas_name, fortran_name, routine, T)                                                       \
-  BFBLAS_CBLAS_GEMM(Int, cblas_name, routine, T)                                                                     \
-  BFBLAS_EXPORT void fortran_name(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k,  \
-                                  const T* alpha, const bf16* a, const Int* lda, const bf16* b, const Int* ldb,      \
-                                  const T* beta, T* c, const Int* ldc) {                                             \
-    gemm(routine, Interface::kFortran,                                                                               \
+#define BFBLAS_GEMM(Int, cblas_name, fortran_name, routine, T)                                                         \
+  BFBLAS_CBLAS_GEMM(Int, cblas_name, routine, T)                                                                       \
+  BFBLAS_EXPORT void fortran_name(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k,    \
+                                  const T* alpha, const bf16* a, const Int* lda, const bf16* b, const Int* ldb,        \
+                                  const T* beta, T* c, const Int* ldc) {                                               \
+    gemm(routine, Interface::kFortran,                                                                                 \
          {CblasColMajor, *transa, *transb, *m, *n, *k, scalar_value(*alpha), a, *lda, b, *ldb, scalar_value(*beta), c, \
-          *ldc, kTypeOf<T>});                                                                                        \
+          *ldc, kTypeOf<T>});                                                                                          \
   }
 
-#define BFBLAS_GEMMT(Int, cblas_name, fortran_name)                                                                  \
-  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_UPLO uplo, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,  \
-                                Int n, Int k, float alpha, const bf16* a, Int lda, const bf16* b, Int ldb,           \
-                                float beta, float* c, Int ldc) {                                                     \
+#define BFBLAS_GEMMT(Int, cblas_name, fortran_name)                                                                    \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_UPLO uplo, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,    \
+                                Int n, Int k, float alpha, const bf16* a, Int lda, const bf16* b, Int ldb, float beta, \
+                                float* c, Int ldc) {                                                                   \
     gemmt(Interface::kCblas, uplo, {order, transa, transb, n, n, k, alpha, a, lda, b, ldb, beta, c, ldc, Type::kF32}); \
-  }                                                                                                                  \
-  BFBLAS_EXPORT void fortran_name(const char* uplo, const char* transa, const char* transb, const Int* n,            \
-                                  const Int* k, const float* alpha, const bf16* a, const Int* lda, const bf16* b,    \
-                                  const Int* ldb, const float* beta, float* c, const Int* ldc) {                     \
-    gemmt(Interface::kFortran, *uplo,                                                                                \
-          {CblasColMajor, *transa, *transb, *n, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc, Type::kF32});      \
+  }                                                                                                                    \
+  BFBLAS_EXPORT void fortran_name(const char* uplo, const char* transa, const char* transb, const Int* n,              \
+                                  const Int* k, const float* alpha, const bf16* a, const Int* lda, const bf16* b,      \
+                                  const Int* ldb, const float* beta, float* c, const Int* ldc) {                       \
+    gemmt(Interface::kFortran, *uplo,                                                                                  \
+          {CblasColMajor, *transa, *transb, *n, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc, Type::kF32});        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

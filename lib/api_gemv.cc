@@ -48,17 +48,17 @@ void gemv(const Routine& routine, Interface interface, int order, int trans, Ind
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                       \
-  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,      \
-                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                          \
+#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                        \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,       \
+                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                           \
     gemv(routine, Interface::kCblas, order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, \
-         incy);                                                                                                      \
-  }                                                                                                                  \
-  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,      \
-                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,               \
-                                  const Int* incy) {                                                                 \
-    gemv(routine, Interface::kFortran, CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx,       \
-         scalar_value(*beta), y, *incy);                                                                             \
+         incy);                                                                                                       \
+  }                                                                                                                   \
+  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,       \
+                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,                \
+                                  const Int* incy) {                                                                  \
+    gemv(routine, Interface::kFortran, CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx,        \
+         scalar_value(*beta), y, *incy);                                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

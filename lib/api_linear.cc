@@ -28,7 +28,8 @@ BFBLAS_EXPORT bfblas_status bfblas_pack(bfblas_weights** out, bfblas_type type, 
   bfblas_weights* weights = allocate_weights(*settings().backend, n, k);
   if (!weights) return BFBLAS_OUT_OF_MEMORY;
   const WeightsSource source = {static_cast<Type>(type), w, n > 1 ? n_stride : 0, k > 1 ? k_stride : 1};
-  run_logged("pack", {.n = n, .k = k}, [&](const Settings& current) { return fill_weights(*weights, source, current); });
+  run_logged("pack", {.n = n, .k = k},
+             [&](const Settings& current) { return fill_weights(*weights, source, current); });
   *out = weights;
   return BFBLAS_SUCCESS;
 }
@@ -42,7 +43,8 @@ BFBLAS_EXPORT bfblas_status bfblas_linear(const bfblas_weights* weights, int64_t
   if (m < 0) return BFBLAS_BAD_SIZE;
   const Index n = weights->n, k = weights->k;
   if (ldx < k || ldy < n) return BFBLAS_BAD_STRIDE;
-  if (!fits_in_memory(m, ldx, k, bytes_of(x_type)) || !fits_in_memory(m, ldy, n, bytes_of(y_type))) return BFBLAS_BAD_SIZE;
+  if (!fits_in_memory(m, ldx, k, bytes_of(x_type)) || !fits_in_memory(m, ldy, n, bytes_of(y_type)))
+    return BFBLAS_BAD_SIZE;
   if (m > 0 && n > 0 && (!y || (!x && k > 0))) return BFBLAS_NULL_POINTER;
 
   const bool floats = x_type == BFBLAS_F32;

@@ -30,9 +30,8 @@ class Pieces {
     if (pieces > 1 && !in_order) {
       const Team team(static_cast<double>(n_ * element_bytes) * kByteNs, settings.eager_threads);
       if (const Index tasks = std::min<Index>(team.size(), pieces); tasks > 1) {
-        return team.run(tasks, Scratch(), [&](Index task, std::byte*) {
-          visit_all(pieces * task / tasks, pieces * (task + 1) / tasks);
-        });
+        return team.run(tasks, Scratch(),
+                        [&](Index task, std::byte*) { visit_all(pieces * task / tasks, pieces * (task + 1) / tasks); });
       }
     }
     visit_all(0, pieces);

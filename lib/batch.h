@@ -25,7 +25,8 @@ class BatchRunner {
     if (!in_order) threads = run_small();
     if (large_ns_ < std::numeric_limits<double>::infinity()) {
       for_each_group(Position{}, [&](const Position& start, Index size, const Problem& problem) {
-        if (is_large(problem)) threads = std::max(threads, run_group(problem, {start.index, start.index + size}, nullptr));
+        if (is_large(problem))
+          threads = std::max(threads, run_group(problem, {start.index, start.index + size}, nullptr));
         return true;
       });
     }

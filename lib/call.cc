@@ -50,7 +50,9 @@ void Call::report() const {
                requirement_ ? requirement_ : at_least);
 }
 
-std::int64_t clock_ns() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+std::int64_t clock_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 void log_call(const char* name, const Shape& shape, int threads, std::int64_t start_ns) {
   const double microseconds = static_cast<double>(clock_ns() - start_ns) / 1e3;
@@ -59,8 +61,8 @@ void log_call(const char* name, const Shape& shape, int threads, std::int64_t st
   for (const auto& [label, size] : {std::pair{"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"count", shape.count}}) {
     if (size >= 0) length += std::snprintf(sizes + length, sizeof sizes - length, " %s=%" PRId64, label, size);
   }
-  std::fprintf(stderr, "bfblas: %s%s backend=%s threads=%d time=%.1fus\n", name, sizes, settings().backend->name, threads,
-               microseconds);
+  std::fprintf(stderr, "bfblas: %s%s backend=%s threads=%d time=%.1fus\n", name, sizes, settings().backend->name,
+               threads, microseconds);
 }
 
 }  // namespace bfblas

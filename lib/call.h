@@ -59,15 +59,18 @@ class Call {
   }
 
   void require(bool holds, Argument argument, Index value, const char* requirement) {
-    if (!holds) [[unlikely]] refuse(argument, Shown::kNumber, value, requirement, 0);
+    if (!holds) [[unlikely]]
+      refuse(argument, Shown::kNumber, value, requirement, 0);
   }
 
   void require_at_least(Argument argument, Index value, Index least) {
-    if (value < least) [[unlikely]] refuse(argument, Shown::kNumber, value, nullptr, least);
+    if (value < least) [[unlikely]]
+      refuse(argument, Shown::kNumber, value, nullptr, least);
   }
 
   void require_pointer(Argument argument, const void* pointer) {
-    if (!pointer) [[unlikely]] refuse(argument, Shown::kNull, 0, "a valid pointer", 0);
+    if (!pointer) [[unlikely]]
+      refuse(argument, Shown::kNull, 0, "a valid pointer", 0);
   }
 
   // `argument` is the stride.
@@ -80,7 +83,8 @@ class Call {
 
   // Reports the fault with the lowest number, if there is one.
   bool refused() const {
-    if (has_fault()) [[unlikely]] report();
+    if (has_fault()) [[unlikely]]
+      report();
     return has_fault();
   }
 
@@ -90,7 +94,8 @@ class Call {
   bool has_letter(Argument argument, int code, const char (&yes)[3], const char (&no)[3], const char* requirement) {
     const int letter = code & ~0x20;
     const bool found = letter == yes[0] || letter == yes[1];
-    if (!found && letter != no[0] && letter != no[1]) [[unlikely]] refuse(argument, Shown::kLetter, code, requirement, 0);
+    if (!found && letter != no[0] && letter != no[1]) [[unlikely]]
+      refuse(argument, Shown::kLetter, code, requirement, 0);
     return found;
   }
 
@@ -122,7 +127,8 @@ void run_logged(const char* name, const Shape& shape, Work work) {
   const bool verbose = current.verbose;
   const std::int64_t start_ns = verbose ? clock_ns() : 0;
   const int threads = work(current);
-  if (verbose) [[unlikely]] log_call(name, Shape(shape), threads, start_ns);
+  if (verbose) [[unlikely]]
+    log_call(name, Shape(shape), threads, start_ns);
 }
 
 }  // namespace bfblas

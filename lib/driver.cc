@@ -71,7 +71,8 @@ int multiply_planned(const Problem& original, const Plan& plan) {
   const Partition partition(problem, plan, team.size());
   const Parts parts(problem, plan, scratch.data());
   const int threads = team.run(partition.tasks(), scratch, [&](Index task, std::byte* own_scratch) {
-    partition.for_each_region(task, [&](const Region& region, Index part) { parts.multiply(region, part, own_scratch); });
+    partition.for_each_region(task,
+                              [&](const Region& region, Index part) { parts.multiply(region, part, own_scratch); });
   });
   if (plan.parts > 1) {
     constexpr Index kCellsWorthAThread = 2048;

@@ -75,7 +75,8 @@ inline bool writes_output(const Problem& problem) {
 // Only an operand that would be used must exist.
 inline void check_pointers(Call& call, const Problem& problem, const GemmNumbers& numbers, const void* a, const void* b,
                            const void* c) {
-  if (a && b && c) [[likely]] return;
+  if (a && b && c) [[likely]]
+    return;
   if (has_products(problem)) {
     call.require_pointer(numbers.a, a);
     call.require_pointer(numbers.b, b);

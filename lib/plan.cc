@@ -28,7 +28,9 @@ struct Choice {
 };
 
 // Rounds up to a power of two, as a ratio.
-float waste(Index size, int unit) { return static_cast<float>((size + unit - 1) & -Index{unit}) / static_cast<float>(size); }
+float waste(Index size, int unit) {
+  return static_cast<float>((size + unit - 1) & -Index{unit}) / static_cast<float>(size);
+}
 
 Choice weigh(const Problem& problem, Form form, bool packs_a, const Costs& costs) {
   return {form, packs_a, costs,
@@ -103,7 +105,8 @@ Index block_depth(const Problem& problem, const Plan& plan) {
 Blocks choose_blocks(const Problem& problem, const Plan& plan, const Settings& settings) {
   const Layout& layout = plan.backend->layout;
   const Blocks& wanted = settings.blocks;
-  const Index kc = even_piece(plan.part_k, std::min(wanted.kc ? wanted.kc : block_depth(problem, plan), kMostDepth), kDepthUnit);
+  const Index kc =
+      even_piece(plan.part_k, std::min(wanted.kc ? wanted.kc : block_depth(problem, plan), kMostDepth), kDepthUnit);
 
   // Half of L2 for a block that many rows reuse. With few rows it is mostly a stream, and smaller blocks start sooner.
   const Index reused_bytes = std::clamp<Index>(settings.l2_bytes / 2, kStreamBytes, 1 << 20);
@@ -136,7 +139,8 @@ Plan complete(const Problem& problem, bool swapped, const Choice& choice, const 
   plan.prefetches = 2 * k * (m + n) + 4 * m * n > static_cast<float>(settings.l2_bytes);
   const float speed = plan.backend->tuning.multiply_adds_per_ns;
   const float byte = kByteNs * speed;
-  plan.costs = {choice.costs.product, choice.costs.a + 2 * byte, choice.costs.b + 2 * byte, choice.costs.out + 4 * byte};
+  plan.costs = {choice.costs.product, choice.costs.a + 2 * byte, choice.costs.b + 2 * byte,
+                choice.costs.out + 4 * byte};
   plan.nanoseconds = plan.costs.total(m, n, k) / speed / (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
   return plan;
 }

@@ -28,7 +28,8 @@ void load_settings();
 }  // namespace detail
 
 inline Settings& settings() {
-  if (!detail::settings_loaded.load(std::memory_order_acquire)) [[unlikely]] detail::load_settings();
+  if (!detail::settings_loaded.load(std::memory_order_acquire)) [[unlikely]]
+    detail::load_settings();
   return detail::settings;
 }
 

@@ -33,8 +33,9 @@ class Strided {
 
  private:
   static void copy(const Value* from, Index from_step, Value* to, Index to_step, Index count) {
+    to[0] = from[0];  // no range is empty, and this lets the compiler see that a buffer has been filled
 #pragma GCC unroll 4
-    for (Index i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    for (Index i = 1; i < count; ++i) to[i * to_step] = from[i * from_step];
   }
 
   T* first_;
@@ -45,7 +46,8 @@ class Strided {
 template <class Visit>
 void for_each_chunk(Range range, bool contiguous, Visit visit) {
   const Index size = contiguous ? range.size() : kChunk;
-  for (Index first = range.first; first < range.end; first += size) visit(Range{first, std::min(first + size, range.end)});
+  for (Index first = range.first; first < range.end; first += size)
+    visit(Range{first, std::min(first + size, range.end)});
 }
 
 template <class In, class Out>

@@ -47,7 +47,8 @@ bfblas_weights* allocate_weights(const Backend& backend, Index n, Index k) {
   const auto bytes = static_cast<std::size_t>(k == 0 ? 0 : ceil_div(n, layout.group) * stride);
   auto* weights = new (std::nothrow) bfblas_weights{&backend, n, k, stride, bytes, nullptr};
   if (!weights || bytes == 0) return weights;
-  weights->panels = is_mapped(bytes) ? map_pages(bytes) : static_cast<std::byte*>(std::aligned_alloc(kCacheLine, bytes));
+  weights->panels =
+      is_mapped(bytes) ? map_pages(bytes) : static_cast<std::byte*>(std::aligned_alloc(kCacheLine, bytes));
   if (weights->panels) return weights;
   delete weights;
   return nullptr;
@@ -73,8 +74,8 @@ int fill_weights(bfblas_weights& weights, const WeightsSource& source, const Set
     for (Index block = task * task_blocks; block < std::min(blocks, (task + 1) * task_blocks); ++block) {
       const Index j = block / k_blocks * kBlockLines, l = block % k_blocks * kBlockDepth;
       const Range lines = {j, std::min(weights.n, j + kBlockLines)}, k = {l, std::min(weights.k, l + kBlockDepth)};
-      backend.pack_weights(readable_block(source, lines, k, backend, kRounded.in<bf16>(scratch)), lines.size(), k.size(),
-                           weights.panels + j / group * weights.stride + 2 * l * group, weights.stride);
+      backend.pack_weights(readable_block(source, lines, k, backend, kRounded.in<bf16>(scratch)), lines.size(),
+                           k.size(), weights.panels + j / group * weights.stride + 2 * l * group, weights.stride);
     }
   });
 }

@@ -35,7 +35,8 @@ int quota_in(const std::string& folder, bool v2) {
     std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
     std::ifstream(folder + "/cpu.cfs_period_us") >> period;
   }
-  return quota > 0 && period > 0 ? static_cast<int>(std::min<std::int64_t>((quota - 1) / period + 1, INT_MAX)) : INT_MAX;
+  return quota > 0 && period > 0 ? static_cast<int>(std::min<std::int64_t>((quota - 1) / period + 1, INT_MAX))
+                                 : INT_MAX;
 }
 
 int affinity_cpus() {

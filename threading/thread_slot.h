@@ -12,7 +12,8 @@ template <class T, void (*Release)(T*)>
 class ThreadSlot {
  public:
   static T* get() {
-    pthread_once(&once_, [] { ready_ = pthread_key_create(&key_, [](void* value) { Release(static_cast<T*>(value)); }) == 0; });
+    pthread_once(&once_,
+                 [] { ready_ = pthread_key_create(&key_, [](void* value) { Release(static_cast<T*>(value)); }) == 0; });
     return ready_ ? static_cast<T*>(pthread_getspecific(key_)) : nullptr;
   }
 

@@ -34,7 +34,8 @@ std::atomic<bool> parent_had_threads;
 
 bool can_start_threads(int count) {
   // Room for a worker's stack, its scratch and oneTBB's own allocations.
-  const std::size_t bytes = tbb::global_control::active_value(tbb::global_control::thread_stack_size) + 3 * kScratchBytes;
+  const std::size_t bytes =
+      tbb::global_control::active_value(tbb::global_control::thread_stack_size) + 3 * kScratchBytes;
   std::vector<pthread_t> started;
   started.reserve(count);
   pthread_attr_t attributes;
@@ -47,7 +48,8 @@ bool can_start_threads(int count) {
   };
   {
     const std::lock_guard closed(gate);
-    for (pthread_t thread{}; std::ssize(started) < count && pthread_create(&thread, &attributes, wait_at_gate, &gate) == 0;) {
+    for (pthread_t thread{};
+         std::ssize(started) < count && pthread_create(&thread, &attributes, wait_at_gate, &gate) == 0;) {
       started.push_back(thread);
     }
   }

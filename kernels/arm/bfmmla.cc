@@ -87,9 +87,7 @@ struct Bfmmla : Bf16Lanes {
   static BFBLAS_INLINE Floats load_pair(const char* first, const char* second, int depth) {
     const int missing = 2 * (kDepth - depth);
     Pair pair;
-    asm("zip1 %0.2d, %1.2d, %2.2d"
-        : "=w"(pair)
-        : "w"(load<Four>(first - missing)), "w"(load<Four>(second - missing)));
+    asm("zip1 %0.2d, %1.2d, %2.2d" : "=w"(pair) : "w"(load<Four>(first - missing)), "w"(load<Four>(second - missing)));
     return as<Floats>(pair >> 8 * missing);
   }
 

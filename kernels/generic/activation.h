@@ -37,7 +37,8 @@ BFBLAS_INLINE typename Isa::Floats activate(typename Isa::Floats x) {
   const Floats size = magnitude < (A == Activation::kGelu ? 6.F : 80.F) ? magnitude : 0;
   if constexpr (A == Activation::kGelu) {
     // log2 of the normal distribution's tail, fitted on [0, 6] to minimise the error of the result: 2.2e-7.
-    constexpr float kFit[] = {-1.00001276F, -1.15097618F, -0.459545851F, -0.0522675291F, 0.00727168843F, -0.00050148915F};
+    constexpr float kFit[] = {-1.00001276F,   -1.15097618F,   -0.459545851F,
+                              -0.0522675291F, 0.00727168843F, -0.00050148915F};
     return Isa::fma(-size, power_of_two<Isa>(polynomial<Isa>(size, kFit)), relu);
   } else {
     const Floats decay = power_of_two<Isa>(size * -1.44269504F);

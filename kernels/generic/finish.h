@@ -8,8 +8,8 @@ namespace {
 
 // c = alpha * sums + beta * c, with the bits that a tile would give. It may read a vector past the end of `sums`.
 template <class Isa>
-BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index columns, float alpha, float beta, float* c,
-                               Index ldc) {
+BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index columns, float alpha, float beta,
+                               float* c, Index ldc) {
   using Floats = typename Isa::Floats;
   for_each_piece<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) __attribute__((always_inline)) {
     for (Index i = 0; i < rows; ++i) {
@@ -60,7 +60,8 @@ struct OutputRow {
 };
 
 template <class Isa, class T, Activation A, bool Strided>
-void finish_rows(const Output& output, const float* sums, Index ld, Index row, Index column, Index rows, Index columns) {
+void finish_rows(const Output& output, const float* sums, Index ld, Index row, Index column, Index rows,
+                 Index columns) {
   using Floats = typename Isa::Floats;
   using Row = OutputRow<Isa, T, Strided>;
   const Output out = output;  // a copy cannot alias the stores

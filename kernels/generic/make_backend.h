@@ -7,7 +7,8 @@
 // Packing  interleave: kDepth slices to a unit. arrange: kGroup runs to units. transpose: slices to runs.
 // Tiles    load_a, multiply_add, and row_of, which takes a vector of one row out of the sums. tile_rows and most_groups
 //          choose a shape within kMostRows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
-//          If kReadsAlong, load_pair: a register of B from two lines. Optionally Row: an instruction set for Form::kRow.
+//          If kReadsAlong, load_pair: a register of B from two lines. Optionally Row: an instruction set for
+//          Form::kRow.
 // Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows and dot_columns.
 // Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
 #pragma once

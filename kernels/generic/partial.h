@@ -57,7 +57,7 @@ BFBLAS_INLINE V load_part(const void* from, Index bytes) {
 template <class V>
 BFBLAS_INLINE void store_part(void* to, V value, Index bytes) {
   if (bytes == sizeof(V)) return store(to, value);
-  const auto words = as<Vector<std::uint64_t, sizeof(V)>>(value);
+  const auto words = as<Vector<std::uint64_t, sizeof(V)> >(value);
   char* rest = static_cast<char*>(to);
   std::uint64_t last = words[0];
   BFBLAS_UNROLL

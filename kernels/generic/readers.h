@@ -41,7 +41,8 @@ constexpr bool reads_in_place(Form form) { return form != Form::kPacked && form 
 
 template <class Isa, Form F>
 BFBLAS_INLINE const char* b_at(const void* b, Index stride, Index column) {
-  const Index offset = !reads_in_place(F)   ? static_cast<Index>(static_cast<std::uint64_t>(column) / Isa::kGroup) * stride
+  const Index offset = !reads_in_place(F)
+                           ? static_cast<Index>(static_cast<std::uint64_t>(column) / Isa::kGroup) * stride
                        : F == Form::kAlong ? column * stride
                                            : column * 2;
   return static_cast<const char*>(b) + offset;
@@ -65,7 +66,9 @@ class Reader {
     }
   }
 
-  BFBLAS_INLINE void advance() { panels_.advance(Isa::kGroup * Isa::kDepth * (F == Form::kWeights ? 2 : Isa::kElementBytes)); }
+  BFBLAS_INLINE void advance() {
+    panels_.advance(Isa::kGroup * Isa::kDepth * (F == Form::kWeights ? 2 : Isa::kElementBytes));
+  }
   BFBLAS_INLINE void commit() { panels_.commit(); }
 
  private:

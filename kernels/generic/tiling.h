@@ -39,16 +39,16 @@ template <class Isa, Form F>
 class Tiling {
  public:
   BFBLAS_INLINE Tiling(const Block& block, Prefetcher* prefetcher)
-      : block_(block),
-        strip_{0,       0,         block.k,     nullptr,    block.a_stride, nullptr, block.b_stride,
-               nullptr, block.ldc, block.alpha, block.beta, prefetcher} {}
+      : block_(block), strip_{0,       0,         block.k,     nullptr,    block.a_stride, nullptr, block.b_stride,
+                              nullptr, block.ldc, block.alpha, block.beta, prefetcher} {}
 
   static BFBLAS_INLINE Index height(const Block& block) { return Isa::tile_rows(block.m, groups_in(block.n)); }
 
   static Index count_bursts(const Block& block) {
     const Index rows = lesser(height(block), block.m);
     const int widest = kStrips<Isa, F>.widest[(rows - 1) / Isa::kSumRows];
-    return ceil_div(block.m, rows) * ceil_div(groups_in(block.n), widest) * ceil_div(block.k, kBurstSteps * Isa::kDepth);
+    return ceil_div(block.m, rows) * ceil_div(groups_in(block.n), widest) *
+           ceil_div(block.k, kBurstSteps * Isa::kDepth);
   }
 
   BFBLAS_INLINE void run() {
@@ -57,7 +57,8 @@ class Tiling {
       // Two tiles of middle height are faster than a full one and a sliver.
       const Index left = block_.m - row;
       strip_.rows = left <= tallest ? left : left >= 2 * tallest ? tallest : round_up((left + 1) >> 1, Isa::kPanelRows);
-      strip_.a = static_cast<const char*>(block_.a) + static_cast<std::uint64_t>(row) / Isa::kPanelRows * block_.a_stride;
+      strip_.a =
+          static_cast<const char*>(block_.a) + static_cast<std::uint64_t>(row) / Isa::kPanelRows * block_.a_stride;
       run_row(row);
     }
   }

@@ -45,7 +45,9 @@ struct Avx2 : Fp32<Avx2Lanes> {
   static constexpr int kDotRows = 3;
 
   static constexpr int tile_rows(Index /*m*/, Index groups) { return groups == 1 ? 8 : 4; }
-  static constexpr int most_groups(int rows, Form /*form*/) { return rows == 1 ? 8 : rows == 2 ? 4 : rows <= 4 ? 3 : 1; }
+  static constexpr int most_groups(int rows, Form /*form*/) {
+    return rows == 1 ? 8 : rows == 2 ? 4 : rows <= 4 ? 3 : 1;
+  }
   static constexpr int dot_columns(int rows) { return rows == 1 ? 8 : 4; }
 };
 
