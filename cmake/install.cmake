@@ -7,7 +7,17 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
 endif()
 
 install(TARGETS bfblas EXPORT bfblas INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/ TYPE INCLUDE)
+
+# The Fortran module for 64-bit integers differs from the other only in one kind and in the symbols' suffixes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/bfblas.f90)
+file(READ include/bfblas.f90 module)
+string(REGEX REPLACE ".*\nmodule bfblas\n" "! Made from bfblas.f90. Compile that file first.\nmodule bfblas64\n"
+       module "${module}")
+string(REPLACE "bfblas_int = c_int" "bfblas_int = c_int64_t" module "${module}")
+string(REGEX REPLACE "(name=\"[a-z0-9_]+)" "\\164_" module "${module}")
+string(REPLACE "bf16bf16f3264_" "bf16bf16f32_64" module "${module}")
+file(CONFIGURE OUTPUT bfblas64.f90 CONTENT "${module}" @ONLY)
+install(FILES include/bfblas.h include/bfblas.f90 ${PROJECT_BINARY_DIR}/bfblas64.f90 TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/bfblas)
 install(EXPORT bfblas NAMESPACE bfblas:: FILE bfblasTargets.cmake DESTINATION ${package_dir})

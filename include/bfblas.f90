@@ -1,4 +1,4 @@
-! Fortran interfaces to bfblas. Compile this file with your program; bfblas_blas.inc must be beside it.
+! Fortran interfaces to bfblas. Compile this file with your program, and `use bfblas`.
 ! A bf16 value is its 16 bits in an integer(bfblas_bf16).
 
 ! All that does not depend on the width of BLAS integers. The modules bfblas and bfblas64 pass it on.
@@ -114,10 +114,143 @@ contains
   end function
 end module
 
+! The installed bfblas64.f90 is derived from this module.
 module bfblas
   use bfblas_common
   implicit none
   integer, parameter :: bfblas_int = c_int
-  character(*), parameter, private :: suffix = "", mkl_suffix = ""
-  include "bfblas_blas.inc"
+
+  ! Aliases repeat their interface: gfortran 12 loses `value` on the second call of a procedure(...) declaration.
+  interface
+    subroutine cblas_sbgemm(order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
+        bind(c, name="cblas_sbgemm")
+      import
+      integer(c_int), value :: order, transa, transb
+      integer(bfblas_int), value :: m, n, k, lda, ldb, ldc
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      real(c_float), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_gemm_bf16bf16f32(order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
+        bind(c, name="cblas_gemm_bf16bf16f32")
+      import
+      integer(c_int), value :: order, transa, transb
+      integer(bfblas_int), value :: m, n, k, lda, ldb, ldc
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      real(c_float), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_bgemm(order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
+        bind(c, name="cblas_bgemm")
+      import
+      integer(c_int), value :: order, transa, transb
+      integer(bfblas_int), value :: m, n, k, lda, ldb, ldc
+      integer(bfblas_bf16), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      integer(bfblas_bf16), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_sbgemmt(order, uplo, transa, transb, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
+        bind(c, name="cblas_sbgemmt")
+      import
+      integer(c_int), value :: order, uplo, transa, transb
+      integer(bfblas_int), value :: n, k, lda, ldb, ldc
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      real(c_float), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_sbgemmtr(order, uplo, transa, transb, n, k, alpha, a, lda, b, ldb, beta, c, ldc) &
+        bind(c, name="cblas_sbgemmtr")
+      import
+      integer(c_int), value :: order, uplo, transa, transb
+      integer(bfblas_int), value :: n, k, lda, ldb, ldc
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      real(c_float), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_sbgemm_batch(order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, &
+        group_count, group_size) bind(c, name="cblas_sbgemm_batch")
+      import
+      integer(c_int), value :: order
+      integer(c_int), intent(in) :: transa(*), transb(*)
+      integer(bfblas_int), intent(in) :: m(*), n(*), k(*), lda(*), ldb(*), ldc(*), group_size(*)
+      real(c_float), intent(in) :: alpha(*), beta(*)
+      ! No intent on c: intent(in) would let the compiler assume that the results do not change.
+      type(c_ptr) :: a(*), b(*), c(*)
+      integer(bfblas_int), value :: group_count
+    end subroutine
+
+    subroutine cblas_sbgemm_batch_strided(order, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, &
+        stride_b, beta, c, ldc, stride_c, count) bind(c, name="cblas_sbgemm_batch_strided")
+      import
+      integer(c_int), value :: order, transa, transb
+      integer(bfblas_int), value :: m, n, k, lda, stride_a, ldb, stride_b, ldc, stride_c, count
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), b(*)
+      real(c_float), intent(inout) :: c(*)
+    end subroutine
+
+    subroutine cblas_sbgemv(order, trans, m, n, alpha, a, lda, x, incx, beta, y, incy) bind(c, name="cblas_sbgemv")
+      import
+      integer(c_int), value :: order, trans
+      integer(bfblas_int), value :: m, n, lda, incx, incy
+      real(c_float), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), x(*)
+      real(c_float), intent(inout) :: y(*)
+    end subroutine
+
+    subroutine cblas_bgemv(order, trans, m, n, alpha, a, lda, x, incx, beta, y, incy) bind(c, name="cblas_bgemv")
+      import
+      integer(c_int), value :: order, trans
+      integer(bfblas_int), value :: m, n, lda, incx, incy
+      integer(bfblas_bf16), value :: alpha, beta
+      integer(bfblas_bf16), intent(in) :: a(*), x(*)
+      integer(bfblas_bf16), intent(inout) :: y(*)
+    end subroutine
+
+    real(c_float) function cblas_sbdot(n, x, incx, y, incy) bind(c, name="cblas_sbdot")
+      import
+      integer(bfblas_int), value :: n, incx, incy
+      integer(bfblas_bf16), intent(in) :: x(*), y(*)
+    end function
+
+    subroutine cblas_bscal(n, alpha, x, incx) bind(c, name="cblas_bscal")
+      import
+      integer(bfblas_int), value :: n, incx
+      integer(bfblas_bf16), value :: alpha
+      integer(bfblas_bf16), intent(inout) :: x(*)
+    end subroutine
+
+    subroutine cblas_sbstobf16(n, in, incin, out, incout) bind(c, name="cblas_sbstobf16")
+      import
+      integer(bfblas_int), value :: n, incin, incout
+      real(c_float), intent(in) :: in(*)
+      integer(bfblas_bf16), intent(inout) :: out(*)
+    end subroutine
+
+    subroutine cblas_sbdtobf16(n, in, incin, out, incout) bind(c, name="cblas_sbdtobf16")
+      import
+      integer(bfblas_int), value :: n, incin, incout
+      real(c_double), intent(in) :: in(*)
+      integer(bfblas_bf16), intent(inout) :: out(*)
+    end subroutine
+
+    subroutine cblas_sbf16tos(n, in, incin, out, incout) bind(c, name="cblas_sbf16tos")
+      import
+      integer(bfblas_int), value :: n, incin, incout
+      integer(bfblas_bf16), intent(in) :: in(*)
+      real(c_float), intent(inout) :: out(*)
+    end subroutine
+
+    subroutine cblas_dbf16tod(n, in, incin, out, incout) bind(c, name="cblas_dbf16tod")
+      import
+      integer(bfblas_int), value :: n, incin, incout
+      integer(bfblas_bf16), intent(in) :: in(*)
+      real(c_double), intent(inout) :: out(*)
+    end subroutine
+  end interface
 end module

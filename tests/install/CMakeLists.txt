@@ -1,8 +1,4 @@
 # Tests of the installed library. They build and run programs with the host's own tools, without sanitizers.
-if(CMAKE_CROSSCOMPILING OR BFBLAS_SANITIZE)
-  return()
-endif()
-
 set(cases prefix files header pkg_config fortran_module cmake_package fetch_content preload)
 find_program(DPKG_DEB dpkg-deb)
 # A .deb can depend only on a oneTBB that came from a package.

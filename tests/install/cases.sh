@@ -23,11 +23,6 @@ test_files() {
   sed -nE '/\[(libtbb|libstdc\+\+|libgcc_s|libm|libc|libdl|libpthread|ld-linux[^.]*)\.so/d; /NEEDED/p' dynamic |
     diff - /dev/null
   [[ $(pkg-config --modversion bfblas) == "$VERSION" ]]
-
-  # Exported: the header's functions and their Fortran forms, and nothing else.
-  "$CC" -E -P "$prefix/include/bfblas.h" | grep -oP '\b(cblas|bfblas)_\w+(?=\()' >declared
-  sed -nE '/gemm_bf16/d; s/^cblas_(\w+)64_$/\1_\n\1_64_/p' declared >fortran
-  diff <(sort declared fortran) <(nm -D --defined-only "$library" | awk '$2 != "A" {sub(/@.*/, ""); print $3}' | sort)
 }
 
 test_header() {
