@@ -55,6 +55,19 @@ def tools() -> tuple[str, Path, Path]:
     return qemu, folder / "libbench_trace.so", build.worker(arm=True)
 
 
+@functools.cache
+def guest_root() -> Path:
+    """Files that the emulated program sees instead of the host's, so that its blocks do not follow the host's L2."""
+    root = build.OUTPUT / "guest-root"
+    l2_size = root / "sys/devices/system/cpu/cpu0/cache/index2/size"
+    if not l2_size.exists():
+        l2_size.parent.mkdir(parents=True, exist_ok=True)
+        if not build.ARM_HOST:
+            (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+        l2_size.write_text("1024K\n")
+    return root
+
+
 def make_warm_call(worker: Worker, call: Call, folder: Path) -> bool:
     # Emulation is slow, and a smaller product does a long call's one-time set-up just as well.
     warm_up = call if call.flops < 2**23 else call.but(m=min(call.m, 96), n=min(call.n, 96), k=min(call.k, 128))
@@ -79,9 +92,9 @@ def watched_call(library: Library, core: Core, call: Call, caches: bool) -> Iter
     """Gives the folder of the plugin's files and the library's address, or None if it cannot make the call."""
     qemu, plugin, program = tools()
     command = [qemu, "-cpu", core.qemu_cpu, "-plugin", f"{plugin}{',caches=on' * caches}"]
+    command += ["-L", str(guest_root())]
     if not build.ARM_HOST:
-        sysroot = build.ROOT / "build/aarch64-sysroot/usr/lib/aarch64-linux-gnu"
-        command += ["-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={sysroot}"]
+        command += ["-E", f"LD_LIBRARY_PATH={build.ROOT}/build/aarch64-sysroot/usr/lib/aarch64-linux-gnu"]
     with (
         tempfile.TemporaryDirectory() as name,
         contextlib.closing(Worker(library, [*command, program], Path(name))) as worker,
@@ -90,6 +103,8 @@ def watched_call(library: Library, core: Core, call: Call, caches: bool) -> Iter
 
 
 def run_all(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    # Before the threads, which would race to make these.
     tools()
+    guest_root()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(tqdm(pool.map(function, jobs), total=len(jobs), leave=False, mininterval=1))
