@@ -63,5 +63,5 @@ def run(arguments: argparse.Namespace) -> None:
         for panel, (name, curve) in zip(axes, curves.items(), strict=True):
             panel.plot([str(size) for size in CANDIDATES[name]], curve, "o-")
             panel.axhline(1, color="black", linestyle=":")
-            panel.set(xlabel=name, ylim=(0, 1.1 * max(1, *tried.values())))
+            panel.set(xlabel=name, ylim=(0.98 * min(1, *tried.values()), 1.02 * max(1, *tried.values())))
     report.save(cpu=cpu_name(), threads=arguments.threads, tried=tried, best=setting(best), gain=gain)
