@@ -3,7 +3,7 @@ add_library(bfblas_core OBJECT
   kernels/cpu.cc kernels/portable.cc kernels/select.cc
   lib/api_batch.cc lib/api_controls.cc lib/api_gemm.cc lib/api_gemv.cc lib/api_linear.cc lib/api_vector.cc
   lib/call.cc lib/driver.cc lib/partition.cc lib/plan.cc lib/region.cc lib/settings.cc lib/tiny.cc lib/weights.cc
-  threading/cpu_limit.cc threading/openmp.cc threading/pages.cc threading/scratch.cc threading/team.cc
+  threading/cpu_limit.cc threading/headroom.cc threading/openmp.cc threading/pages.cc threading/scratch.cc threading/team.cc
   threading/workers.cc)
 
 # Optional instructions are enabled for one file each, which runs only after the CPU has been checked.

@@ -11,6 +11,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "threading/headroom.h"
+
 namespace bfblas {
 namespace {
 
@@ -75,6 +77,7 @@ int usable_cpus() {
   static constinit std::atomic<int> known = 0;
   int cpus = known.load(std::memory_order_relaxed);
   if (cpus > 0) return cpus;
+  if (!can_allocate()) return 1;
   try {
     cpus = std::min(affinity_cpus(), cgroup_cpu_quota().value_or(INT_MAX));
   } catch (const std::exception&) {

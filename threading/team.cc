@@ -53,11 +53,13 @@ int thread_limit() {
 void Team::recruit(double work_ns, bool eager) {
   if (!workers_usable()) return;
   const int limit = thread_limit();
-  if (limit == 1 || in_openmp_region()) return;
+  if (limit == 1 || in_known_openmp_region()) return;
   int wanted = eager ? limit : static_cast<int>(std::clamp<double>(threads_that_pay(work_ns), 1, limit));
-  if (wanted > 1) wanted = std::min(wanted, host_thread_limit());
   const int capacity = std::max(limit, usable_cpus());
   int busy = activity.busy_threads.load(std::memory_order_relaxed);
+  // These questions take locks, so callers that fill the cores between them do not ask.
+  wanted = std::min(wanted, capacity - busy);
+  if (wanted > 1) wanted = in_openmp_region() ? 1 : std::min(wanted, host_thread_limit());
   do {
     size_ = std::max(1, std::min(wanted, capacity - busy));
   } while (!activity.busy_threads.compare_exchange_weak(busy, busy + size_, std::memory_order_relaxed));

@@ -4,17 +4,20 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task.h>
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <memory>
-#include <mutex>
-#include <vector>
+#include <climits>
+#include <cstdlib>
+#include <new>
 
+#include "threading/headroom.h"
 #include "threading/scratch.h"
 #include "threading/thread_slot.h"
 
@@ -22,61 +25,108 @@ namespace bfblas {
 namespace {
 
 std::atomic<bool> usable;
+std::atomic<bool> entered;
 std::atomic<bool> parent_had_threads;
+alignas(64) std::atomic<int> threads_inside;
+
+bool is_known_to_onetbb() { return tbb::this_task_arena::current_thread_index() != tbb::task_arena::not_initialized; }
+
+// When a thread or the process ends, oneTBB takes its locks and detaches its workers, which hangs or crashes after a
+// fork or a failure. It has no call to drop a thread, but it skips one whose key is empty, so find that key.
+void hide_thread_from_onetbb() {
+  if (!is_known_to_onetbb() || tbb::task::current_context()) return;
+  for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; ++key) {
+    void* value = pthread_getspecific(key);
+    if (!value || pthread_setspecific(key, nullptr) != 0) continue;
+    if (!is_known_to_onetbb()) return;
+    pthread_setspecific(key, value);
+  }
+}
 
 // oneTBB does not survive a fork once it has threads, whether they were started for the host or for this library.
+void leave_onetbb_in_child() {
+  if (parent_had_threads && usable.exchange(false) && entered) hide_thread_from_onetbb();
+}
+
+// Another thread may be about to read one of oneTBB's static objects. That comes early in a call, so the wait is short.
+void leave_onetbb_at_exit() {
+  if (!usable.exchange(false)) return;
+  for (int waited_ms = 0; waited_ms < 200 && threads_inside > 0; ++waited_ms) usleep(1000);
+}
+
 [[gnu::constructor]] void allow_workers() {
-  usable = pthread_atfork([] { parent_had_threads = !__libc_single_threaded; }, nullptr,
-                          [] { usable = usable && !parent_had_threads; }) == 0;
+  // After a dlopen, a destructor function would run later than oneTBB's static destructors. An exit handler is earlier.
+  usable = pthread_atfork([] { parent_had_threads = !__libc_single_threaded; }, nullptr, leave_onetbb_in_child) == 0 &&
+           std::atexit(leave_onetbb_at_exit) == 0;
 }
 
-[[gnu::destructor]] void forbid_workers() { usable = false; }
-
-bool can_start_threads(int count) {
-  // Room for a worker's stack, its scratch and oneTBB's own allocations.
-  const std::size_t bytes =
-      tbb::global_control::active_value(tbb::global_control::thread_stack_size) + 3 * kScratchBytes;
-  std::vector<pthread_t> started;
-  started.reserve(count);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, bytes);
-  std::mutex gate;
-  const auto wait_at_gate = [](void* mutex) -> void* {
-    const std::lock_guard pass(*static_cast<std::mutex*>(mutex));
-    return nullptr;
-  };
-  {
-    const std::lock_guard closed(gate);
-    for (pthread_t thread{};
-         std::ssize(started) < count && pthread_create(&thread, &attributes, wait_at_gate, &gate) == 0;) {
-      started.push_back(thread);
-    }
+// oneTBB's locks and counters survive neither an exception nor a cancellation, so it is not entered again after one.
+template <class Body>
+void use_onetbb(const Body& body) {
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  ++threads_inside;
+  try {
+    if (usable) body();
+  } catch (const std::exception&) {
+    usable = false;
+    hide_thread_from_onetbb();
   }
-  for (const pthread_t thread : started) pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  return std::ssize(started) == count;
+  --threads_inside;
+  pthread_setcancelstate(cancel_state, nullptr);
 }
 
-// oneTBB's workers start one another, and a failure there ends the process. So find out beforehand.
-bool workers_can_start(int count) {
+// oneTBB's workers start one another, and a failure there ends the process. So there is a trial beforehand.
+class Trial {
+ public:
+  bool allows(int workers) {
+    if (workers <= proven_) return true;
+    if (failed_ && is_recent()) return false;
+    const bool passed =
+        can_start_threads(workers, tbb::global_control::active_value(tbb::global_control::thread_stack_size));
+    if (passed) proven_ = workers;
+    failed_ = !passed;
+    time_ = Clock::now();
+    return passed;
+  }
+
+  // oneTBB stops its workers when its last caller ends, so the next caller starts them anew.
+  void add_caller() {
+    if (callers_++ == 0 && !is_recent()) proven_ = 0;
+  }
+  void remove_caller() { --callers_; }
+
+ private:
   using Clock = std::chrono::steady_clock;
-  static constinit std::atomic<int> proven = 0;
-  static constinit std::atomic<Clock::time_point> next_try{};
-  if (count <= proven) return true;
-  if (Clock::now() < next_try.load()) return false;
-  if (can_start_threads(count)) {
-    proven = count;
-    return true;
-  }
-  next_try = Clock::now() + std::chrono::seconds(1);
-  return false;
-}
+  bool is_recent() const { return Clock::now() < time_.load() + std::chrono::seconds(1); }
 
+  std::atomic<int> proven_, callers_;
+  std::atomic<bool> failed_;
+  std::atomic<Clock::time_point> time_;
+};
+constinit Trial trial;
+
+// Each thread that asks for workers has an arena, which is set up only if smaller_arena() needs it.
 void release(tbb::task_arena* arena) {
-  if (usable) delete arena;
+  trial.remove_caller();
+  use_onetbb([&] { delete arena; });
 }
 using ArenaSlot = ThreadSlot<tbb::task_arena, release>;
+
+// False if memory is too short for what oneTBB allocates for a new caller.
+bool enrol_caller() {
+  if (ArenaSlot::get()) return true;
+  auto* arena = can_allocate() ? new (std::nothrow) tbb::task_arena : nullptr;
+  if (!arena) return false;
+  entered = true;
+  trial.add_caller();
+  return ArenaSlot::keep(arena) != nullptr;
+}
+
+int onetbb_limit() {
+  const std::size_t allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  return static_cast<int>(std::min<std::size_t>(tbb::this_task_arena::max_concurrency(), allowed));
+}
 
 // Work in an arena wakes all of its workers, and those with nothing to do spin through the CPU quota. So when the host
 // has chosen no arena and the limit is below the machine's size, each calling thread has a smaller one of its own.
@@ -84,8 +134,7 @@ tbb::task_arena* smaller_arena(int limit) {
   const int concurrency = tbb::this_task_arena::max_concurrency();
   if (limit >= concurrency || concurrency != tbb::info::default_concurrency()) return nullptr;
   tbb::task_arena* arena = ArenaSlot::get();
-  if (!arena) return ArenaSlot::keep(new tbb::task_arena(limit));
-  if (arena->max_concurrency() != limit) {
+  if (!arena->is_active() || arena->max_concurrency() != limit) {
     arena->terminate();
     arena->initialize(limit);
   }
@@ -106,8 +155,9 @@ void run_in_parallel(int threads, const Body& body) {
 bool workers_usable() { return usable.load(std::memory_order_relaxed); }
 
 int host_thread_limit() {
-  const std::size_t allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  return static_cast<int>(std::min<std::size_t>(tbb::this_task_arena::max_concurrency(), allowed));
+  int limit = 1;
+  if (enrol_caller()) use_onetbb([&] { limit = onetbb_limit(); });
+  return limit;
 }
 
 void run_on_workers(int threads, int limit, std::int64_t tasks, std::byte* scratch, TaskRef task) {
@@ -119,13 +169,11 @@ void run_on_workers(int threads, int limit, std::int64_t tasks, std::byte* scrat
   const auto help = [&](const tbb::blocked_range<int>&) {
     if (std::byte* own_scratch = thread_scratch()) drain(own_scratch);
   };
-  try {
+  use_onetbb([&] {
     tbb::task_arena* arena = smaller_arena(limit);
-    if (workers_can_start((arena ? limit : host_thread_limit()) - 1)) {
-      arena ? arena->execute([&] { run_in_parallel(threads, help); }) : run_in_parallel(threads, help);
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what is left is done below
-  }
+    if (!trial.allows((arena ? limit : onetbb_limit()) - 1)) return;
+    arena ? arena->execute([&] { run_in_parallel(threads, help); }) : run_in_parallel(threads, help);
+  });
   drain(scratch);
 }
 
