@@ -1,0 +1,67 @@
+// What a test can learn about its own process, and children and threads to run things in.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <iterator>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace host {
+
+// An emulator or a sanitizer may have threads of its own, so compare two counts.
+inline long thread_count() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
+// True if `body` returns true in a forked child, which then exits normally, running every exit handler.
+template <class Body>
+bool succeeds_in_child(Body body) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);  // A hung child must not outlive the test.
+    std::exit(body() ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+// True if `body` returns true on each of `count` new threads.
+template <class Body>
+bool succeeds_on_threads(int count, Body body) {
+  std::atomic<int> successes = 0;
+  std::vector<std::jthread> threads(count);
+  for (auto& thread : threads) thread = std::jthread([&] { successes += body() ? 1 : 0; });
+  threads.clear();
+  return successes == count;
+}
+
+// What `body` writes to the standard error stream.
+template <class Body>
+std::string stderr_of(Body body) {
+  const int saved = dup(STDERR_FILENO);
+  const int file = memfd_create("stderr", 0);
+  dup2(file, STDERR_FILENO);
+  body();
+  dup2(saved, STDERR_FILENO);
+  std::string text(lseek(file, 0, SEEK_END), '\0');
+  text.resize(pread(file, text.data(), text.size(), 0));
+  close(file);
+  close(saved);
+  return text;
+}
+
+// For the places where GoogleTest is not running: before main and after it.
+inline void require(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "failed: %s\n", what);
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace host
