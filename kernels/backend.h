@@ -47,11 +47,10 @@ enum class Form : std::uint8_t {
   kPacked,   // from pack_b
   kWeights,  // from pack_weights
   kAcross,   // in place, across K; the whole product needs in_place_columns columns
-  kRow,      // as kAcross, for a product of one row
   kAlong,    // in place, along K; the whole product also needs K >= depth
   kDot,      // in place, along K, as dot products with plain rows of A; the whole product needs K >= run
 };
-constexpr int kFormCount = 6;
+constexpr int kFormCount = 5;
 
 // Memory that is needed next, to be prefetched evenly while a block is multiplied.
 struct Upcoming {
@@ -96,6 +95,7 @@ struct Layout {
 struct Tuning {
   int tile_rows, tile_columns;
   int kc;
+  int least_kc;       // when B is read in place across K
   int in_place_rows;  // up to here, B across or along K is better read in place than packed
   int dot_rows;       // the most rows for kDot
   float multiply_adds_per_ns;

@@ -18,6 +18,7 @@ struct Portable : Fp32<PortableLanes> {
   static constexpr int kMostSums = 8;
   static constexpr int kUnroll = 1;
   static constexpr int kStreamsPerBase = 1;
+  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 2;
 
   static constexpr int tile_rows(Index /*m*/, Index /*groups*/) { return 4; }
@@ -31,6 +32,7 @@ extern constexpr Backend kPortableBackend = make_backend<Portable>("portable", 0
                                                                    {.tile_rows = 4,
                                                                     .tile_columns = 8,
                                                                     .kc = 256,
+                                                                    .least_kc = 32,
                                                                     .in_place_rows = 8,
                                                                     .dot_rows = 8,
                                                                     .multiply_adds_per_ns = 20,

@@ -122,7 +122,7 @@ void log_call(const char* name, const Shape& shape, int threads, std::int64_t st
 
 // Runs work(settings), which returns the number of threads that it used.
 template <class Work>
-void run_logged(const char* name, const Shape& shape, Work work) {
+[[gnu::always_inline]] inline void run_logged(const char* name, const Shape& shape, Work work) {
   const Settings& current = settings();
   const bool verbose = current.verbose;
   const std::int64_t start_ns = verbose ? clock_ns() : 0;

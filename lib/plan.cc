@@ -57,7 +57,7 @@ Choice choose_form(const Problem& problem, const Backend& backend) {
 
   Form form = Form::kPacked;
   if (tiles_read_in_place(backend, m, n, k, b)) {
-    form = lies_along(b) ? Form::kAlong : m == 1 ? Form::kRow : Form::kAcross;
+    form = lies_along(b) ? Form::kAlong : Form::kAcross;
     const float passes = std::max(1.F, static_cast<float>(m) / static_cast<float>(tuning.tile_rows));
     costs.b = (lies_along(b) ? tuning.read_along : tuning.read_across) * passes * padding;
   }
@@ -96,8 +96,8 @@ Index block_depth(const Problem& problem, const Plan& plan) {
   if (plan.form == Form::kDot) return problem.m <= 2 ? kMostDepth : kDotDepth;
   const Index usual = plan.backend->tuning.kc;
   // Across K, a few whole rows at a time make B one long stream.
-  if (plan.form == Form::kAcross || plan.form == Form::kRow) {
-    return std::clamp<Index>(kStreamBytes / 2 / problem.n, kDepthUnit, usual);
+  if (plan.form == Form::kAcross) {
+    return std::clamp<Index>(kStreamBytes / 2 / problem.n, plan.backend->tuning.least_kc, usual);
   }
   return usual;
 }
@@ -114,7 +114,7 @@ Blocks choose_blocks(const Problem& problem, const Plan& plan, const Settings& s
   const Index column_bytes = kc * (plan.form == Form::kPacked ? layout.element_bytes : 2);
   const Index unit = plan.form == Form::kDot ? kDotColumns : std::max<Index>(plan.backend->tuning.tile_columns, 16);
   Index nc = wanted.nc ? round_up(wanted.nc, kLineUnit) : (streams ? kStreamBytes : reused_bytes) / column_bytes;
-  if (plan.form == Form::kAcross || plan.form == Form::kRow) nc = wanted.nc ? nc : 4096;
+
   nc = std::min<Index>(nc, 4096);
   if (plan.form == Form::kPacked) nc = std::min(nc, kPackedB.bytes / b_panel_stride(layout, kc) * layout.group);
   nc = nc >= unit ? nc / unit * unit : wanted.nc ? kLineUnit : unit;

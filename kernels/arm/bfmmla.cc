@@ -13,15 +13,27 @@ struct Bf16Lanes : NeonLanes {
   static constexpr int kElementBytes = 2;
   static constexpr int kGroupVectors = 4;
   static constexpr int kPanelRows = 2;
+  static constexpr int kOperandRows = 2;
+  static constexpr int kSumRows = 2;
   static constexpr int kUnroll = 4;
 
   static BFBLAS_INLINE Floats load_a(const char* from, int /*depth*/) { return load<Floats>(from); }
 
+  // The low or the high halves of both. As volatile, it stays beside its use and does not hold a register for long.
   template <class V>
   static BFBLAS_INLINE Floats halves(V a, V b, int half) {
-    const auto first = as<Pair>(a), second = as<Pair>(b);
-    return as<Floats>(half == 0 ? __builtin_shufflevector(first, second, 0, 2)
-                                : __builtin_shufflevector(first, second, 1, 3));
+    Floats both;
+    if (half == 0) {
+      asm volatile("zip1 %0.2d, %1.2d, %2.2d" : "=w"(both) : "w"(a), "w"(b));
+    } else {
+      asm volatile("zip2 %0.2d, %1.2d, %2.2d" : "=w"(both) : "w"(a), "w"(b));
+    }
+    return both;
+  }
+
+  static BFBLAS_INLINE Floats square_add(Floats sum, Floats a, Floats b) {
+    asm volatile("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
   }
 };
 
@@ -56,13 +68,43 @@ struct BfdotRow : Bf16Lanes {
   }
 };
 
+// Four rows by eight columns are too few sums to hide BFMMLA's latency, so along K each half of a run has its own.
+struct TwoUnits : Bf16Lanes {
+  struct Operands {
+    Floats unit[2];
+  };
+
+  static constexpr int kDepth = 8;
+  static constexpr int kGroupVectors = 8;
+  static constexpr int kMostRows = 4;
+
+  static constexpr int most_groups(int /*rows*/, Form /*form*/) { return 1; }
+
+  static BFBLAS_INLINE Operands load_a(const char* from, int /*depth*/) {
+    return {load<Floats>(from), load<Floats>(from + 16)};
+  }
+
+  static BFBLAS_INLINE void load_pair(const char* first, const char* second, int depth, Floats* vectors) {
+    const auto one = load_part<Run>(first, 2 * depth), other = load_part<Run>(second, 2 * depth);
+    vectors[0] = halves(one, other, 0);
+    vectors[4] = halves(one, other, 1);
+  }
+
+  static BFBLAS_INLINE Floats multiply_add(Floats sum, Operands a, int /*lane*/, Floats b, int vector) {
+    return square_add(sum, a.unit[vector / 4], b);
+  }
+
+  static BFBLAS_INLINE Floats row_of(const Floats* sums, int row, int vector) {
+    return halves(sums[2 * vector] + sums[2 * vector + 4], sums[2 * vector + 1] + sums[2 * vector + 5], row);
+  }
+};
+
 struct Bfmmla : Bf16Lanes {
-  using Row = BfdotRow;
-  static constexpr int kOperandRows = 2;
-  static constexpr int kSumRows = 2;
+  using ThinAcross = BfdotRow;
+  using ThinAlong = TwoUnits;
+
   static constexpr int kRunVectors = 1;
   static constexpr int kDotRows = 2;
-  static constexpr bool kReadsAlong = true;
 
   // Along K, more than eight lines at once would evict one another from a four-way L1.
   static constexpr int most_groups(int rows, Form form) {
@@ -84,16 +126,14 @@ struct Bfmmla : Bf16Lanes {
   }
 
   // A short unit is read as the four values that end where the line ends, and shifted down.
-  static BFBLAS_INLINE Floats load_pair(const char* first, const char* second, int depth) {
+  static BFBLAS_INLINE void load_pair(const char* first, const char* second, int depth, Floats* vectors) {
     const int missing = 2 * (kDepth - depth);
-    Pair pair;
-    asm("zip1 %0.2d, %1.2d, %2.2d" : "=w"(pair) : "w"(load<Four>(first - missing)), "w"(load<Four>(second - missing)));
-    return as<Floats>(pair >> 8 * missing);
+    const Floats pair = halves(load<Four>(first - missing), load<Four>(second - missing), 0);
+    vectors[0] = as<Floats>(as<Pair>(pair) >> 8 * missing);
   }
 
   static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int /*vector*/) {
-    asm volatile("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
-    return sum;
+    return square_add(sum, a, b);
   }
 
   static BFBLAS_INLINE Floats row_of(const Floats* sums, int row, int vector) {
@@ -114,8 +154,9 @@ extern constexpr Backend kBfmmlaBackend = make_backend<Bfmmla>("bfmmla", kNeon |
                                                                {.tile_rows = 12,
                                                                 .tile_columns = 8,
                                                                 .kc = 1024,
-                                                                .in_place_rows = 24,
-                                                                .dot_rows = 4,
+                                                                .least_kc = 256,
+                                                                .in_place_rows = 12,
+                                                                .dot_rows = 2,
                                                                 .multiply_adds_per_ns = 160,
                                                                 .pack_across = 9,
                                                                 .pack_along = 6,

@@ -12,6 +12,7 @@ struct NeonLanes : FourLanes {
   static constexpr int kMostRows = 12;
   static constexpr int kMostSums = 24;
   static constexpr int kStreamsPerBase = 1;
+  static constexpr int kDotUnroll = 4;
 
   static constexpr int tile_rows(Index /*m*/, Index /*groups*/) { return 12; }
 

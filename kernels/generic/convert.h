@@ -53,7 +53,7 @@ BFBLAS_INLINE typename Isa::Floats narrow_for_rounding(Words<Isa> high, Words<Is
 
 template <class Isa>
 void from_float(const float* in, bf16* out, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
     store_some<Whole>(out + i, Isa::round(load_some<typename Isa::Floats, Whole>(in + i, 4 * count)), 2 * count);
   });
 }
@@ -61,7 +61,7 @@ void from_float(const float* in, bf16* out, Index n) {
 template <class Isa>
 void from_double(const double* in, bf16* out, Index n) {
   constexpr Index kHalf = kLanes<Isa> / 2;
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
     const auto first = load_some<Words<Isa>, Whole>(in + i, 8 * lesser(count, kHalf));
     const auto second = count > kHalf ? load_some<Words<Isa>, Whole>(in + i + kHalf, 8 * (count - kHalf)) : first;
     Words<Isa> high, low;
@@ -72,7 +72,7 @@ void from_double(const double* in, bf16* out, Index n) {
 
 template <class Isa>
 void to_float(const bf16* in, float* out, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
     store_some<Whole>(out + i, widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count)), 4 * count);
   });
 }
@@ -81,7 +81,7 @@ template <class Isa>
 void to_double(const bf16* in, double* out, Index n) {
   using Floats = typename Isa::Floats;
   constexpr Index kHalf = kLanes<Isa> / 2;
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
     const Floats floats = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count));
     const auto doubles = __builtin_convertvector(floats, Vector<double, 2 * sizeof floats>);
     const auto* bytes = reinterpret_cast<const char*>(&doubles);
@@ -92,7 +92,7 @@ void to_double(const bf16* in, double* out, Index n) {
 
 template <class Isa>
 void scale(float alpha, bf16* x, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
     const auto values = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(x + i, 2 * count));
     store_some<Whole>(x + i, Isa::round(values * alpha), 2 * count);
   });

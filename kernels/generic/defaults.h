@@ -14,7 +14,6 @@ struct EightWide {
   using Slice = Eight;
   using Piece = Eight;
   static constexpr int kGroup = 8;
-  static constexpr bool kReadsAlong = false;
 
   static BFBLAS_INLINE void transpose(const Slice* slices, Run* lines) { zip_all<8>(slices, lines); }
 };

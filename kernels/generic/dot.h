@@ -7,8 +7,8 @@
 namespace bfblas {
 namespace {
 
-// Runs of a tile between two bursts of prefetching.
-constexpr Index kBurstRuns = 4;
+// Bytes of each line between two bursts of prefetching.
+constexpr Index kBurstBytes = 4 * kCacheLine;
 
 // Leaves the total of vector i in lane i of the array. Every total is added up by the same tree.
 template <class Isa, int Count, int Level = 0>
@@ -37,32 +37,34 @@ class DotTile {
   // Columns past `columns` repeat the last one.
   BFBLAS_INLINE DotTile(const Block& block, Index row, Index column, Index columns) {
     BFBLAS_UNROLL
-    for (int i = 0; i < Rows; ++i) a_[i] = static_cast<const char*>(block.a) + (row + i) * block.a_stride;
+    for (int i = 0; i < Rows; ++i) lines_[i] = static_cast<const char*>(block.a) + (row + i) * block.a_stride;
     const char* line = static_cast<const char*>(block.b) + column * block.b_stride;
     BFBLAS_UNROLL
     for (int j = 0; j < Columns; ++j) {
-      b_[j] = opaque(line);
+      lines_[Rows + j] = opaque(line);
       if (j + 1 < columns) line += block.b_stride;
     }
     BFBLAS_UNROLL
-    for (auto& sum : sums_) sum = Floats{};
+    for (auto& sum : sums_) sum = zero<Floats>();
   }
 
   BFBLAS_INLINE void accumulate(Index k, Prefetcher* prefetcher) {
-    constexpr Index kStep = sizeof(Run);
-    const Index whole = 2 * k & -kStep;
-    for (Index offset = 0; offset < whole;) {
+    constexpr Index kStride = Isa::kDotUnroll * sizeof(Run);
+    const Index whole = 2 * k & -kStride;
+    Index offset = 0;
+    while (offset < whole) {
       Index end = whole;
       if (prefetcher) {
         prefetcher->burst();
-        end = lesser(whole, offset + kBurstRuns * kCacheLine);
+        end = lesser(whole, offset + kBurstBytes);
       }
       do {
-        step(offset, ~Run{});
-        offset = opaque(offset + kStep);
+        steps<Isa::kDotUnroll>(offset, ~Run{});
+        offset = opaque(offset + kStride);
       } while (offset < end);
     }
-    if (whole < 2 * k) step(2 * k - kStep, tail_mask<Isa>(k - whole / 2));
+    for (; Isa::kDotUnroll > 1 && offset + Index{sizeof(Run)} <= 2 * k; offset += sizeof(Run)) steps<1>(offset, ~Run{});
+    if (offset < 2 * k) steps<1>(2 * k - sizeof(Run), tail_mask<Isa>(k - offset / 2));
   }
 
   BFBLAS_INLINE void write(const Block& block, Index row, Index column, Index columns) {
@@ -83,24 +85,31 @@ class DotTile {
   using Floats = typename Isa::Floats;
   using Run = typename Isa::Run;
 
-  BFBLAS_INLINE void step(Index offset, Run mask) {
-    Floats a[Rows][Isa::kRunVectors];
+  template <int Count>
+  BFBLAS_INLINE void steps(Index offset, Run mask) {
+    // Unrolled loads are cheapest from one address each, with constant displacements.
+    const char* lines[Rows + Columns];
     BFBLAS_UNROLL
-    for (int i = 0; i < Rows; ++i) Isa::spread(load<Run>(a_[i] + offset) & mask, a[i]);
+    for (int i = 0; i < Rows + Columns; ++i) lines[i] = Count > 1 ? opaque(lines_[i] + offset) : lines_[i] + offset;
     BFBLAS_UNROLL
-    for (int j = 0; j < Columns; ++j) {
-      Floats b[Isa::kRunVectors];
-      Isa::spread(load<Run>(b_[j] + offset) & mask, b);
+    for (int run = 0; run < Count; ++run) {
+      Floats a[Rows][Isa::kRunVectors];
       BFBLAS_UNROLL
-      for (int v = 0; v < Isa::kRunVectors; ++v) {
+      for (int i = 0; i < Rows; ++i) Isa::spread(load<Run>(lines[i] + run * sizeof(Run)) & mask, a[i]);
+      BFBLAS_UNROLL
+      for (int j = 0; j < Columns; ++j) {
+        Floats b[Isa::kRunVectors];
+        Isa::spread(load<Run>(lines[Rows + j] + run * sizeof(Run)) & mask, b);
         BFBLAS_UNROLL
-        for (int i = 0; i < Rows; ++i) sums_[i * Columns + j] = Isa::dot_add(sums_[i * Columns + j], a[i][v], b[v]);
+        for (int v = 0; v < Isa::kRunVectors; ++v) {
+          BFBLAS_UNROLL
+          for (int i = 0; i < Rows; ++i) sums_[i * Columns + j] = Isa::dot_add(sums_[i * Columns + j], a[i][v], b[v]);
+        }
       }
     }
   }
 
-  const char* a_[Rows];
-  const char* b_[Columns];
+  const char* lines_[Rows + Columns];  // of A, then of B
   Floats sums_[Rows * Columns];
 };
 
@@ -128,7 +137,7 @@ void multiply_dots(const Block& block) {
   Prefetcher* prefetcher = nullptr;
   if (block.upcoming.rows > 0) {
     const Index tiles = ceil_div(block.m, Rows) * ceil_div(block.n, kWidest);
-    upcoming = Prefetcher(block.upcoming, tiles * ceil_div(2 * block.k, kBurstRuns * kCacheLine));
+    upcoming = Prefetcher(block.upcoming, tiles * ceil_div(2 * block.k, kBurstBytes));
     prefetcher = &upcoming;
   }
   for (Index column = 0; column < block.n; column += kWidest) {
@@ -151,7 +160,7 @@ float dot_vectors(const bf16* x, const bf16* y, Index n) {
   using Run = typename Isa::Run;
   constexpr int kSums = 8;
   Floats sums[kSums] = {};
-  const auto add = [&]<bool Whole>(Floats& sum, Index first, Index count) __attribute__((always_inline)) {
+  const auto add = [&]<bool Whole>(Floats& sum, Index first, Index count) BFBLAS_LAMBDA {
     Floats a[Isa::kRunVectors], b[Isa::kRunVectors];
     Isa::spread(load_some<Run, Whole>(x + first, 2 * count), a);
     Isa::spread(load_some<Run, Whole>(y + first, 2 * count), b);
@@ -164,7 +173,7 @@ float dot_vectors(const bf16* x, const bf16* y, Index n) {
     for (int i = 0; i < kSums; ++i) add.template operator()<true>(sums[i], done + i * kRun<Isa>, kRun<Isa>);
   }
   Floats total = {};
-  for_each_piece<kRun<Isa>>(n - done, [&]<bool Whole>(Index first, Index count) __attribute__((always_inline)) {
+  for_each_piece<kRun<Isa>>(n - done, [&]<bool Whole>(Index first, Index count) BFBLAS_LAMBDA {
     add.template operator()<Whole>(total, done + first, count);
   });
   if (done > 0) total += ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));

@@ -6,17 +6,33 @@
 namespace bfblas {
 namespace {
 
-// c = alpha * sums + beta * c, with the bits that a tile would give. It may read a vector past the end of `sums`.
+// The cheapest way to compute alpha * sum + beta * old.
+enum class Update : std::uint8_t { kStore, kScale, kAdd, kBlend };
+
+BFBLAS_INLINE Update update_for(float alpha, float beta) {
+  if (beta == 0) return alpha == 1 ? Update::kStore : Update::kScale;
+  return beta == 1 ? Update::kAdd : Update::kBlend;
+}
+
+// Every path applies alpha and beta through this, so that they all round alike.
+template <class Isa, class LoadOld>
+BFBLAS_INLINE auto updated(Update update, typename Isa::Floats sum, float alpha, float beta, LoadOld load_old) {
+  if (update == Update::kStore) return sum;
+  if (update == Update::kScale) return sum * alpha;
+  return Isa::fma(sum, splat<decltype(sum)>(alpha), update == Update::kAdd ? load_old() : load_old() * beta);
+}
+
+// c = alpha * sums + beta * c. It may read a vector past the end of `sums`.
 template <class Isa>
 BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index columns, float alpha, float beta,
                                float* c, Index ldc) {
   using Floats = typename Isa::Floats;
-  for_each_piece<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) __attribute__((always_inline)) {
+  const Update update = beta == 0 ? Update::kScale : Update::kBlend;
+  for_each_piece<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
     for (Index i = 0; i < rows; ++i) {
       float* to = c + i * ldc + j;
-      Floats value = load<Floats>(sums + i * ld + j) * alpha;
-      if (beta != 0) value = Isa::fma(splat<Floats>(beta), load_some<Floats, Whole>(to, 4 * count), value);
-      store_some<Whole>(to, value, 4 * count);
+      const auto old = [&]() BFBLAS_LAMBDA { return load_some<Floats, Whole>(to, 4 * count); };
+      store_some<Whole>(to, updated<Isa>(update, load<Floats>(sums + i * ld + j), alpha, beta, old), 4 * count);
     }
   });
 }
@@ -65,6 +81,7 @@ void finish_rows(const Output& output, const float* sums, Index ld, Index row, I
   using Floats = typename Isa::Floats;
   using Row = OutputRow<Isa, T, Strided>;
   const Output out = output;  // a copy cannot alias the stores
+  const Update update = update_for(out.alpha, out.beta);
   const Index step = Strided ? out.column_stride : 1;
   for (Index i = row; i < row + rows; ++i, sums += ld) {
     const Index first = out.triangle == Triangle::kUpper && i > column ? i : column;
@@ -72,13 +89,11 @@ void finish_rows(const Output& output, const float* sums, Index ld, Index row, I
     if (first >= end) continue;
     const float* from = sums + (first - column);
     T* to = static_cast<T*>(out.data) + i * out.row_stride + first * step;
-    for_each_piece<kLanes<Isa>>(end - first, [&]<bool Whole>(Index j, Index count) __attribute__((always_inline)) {
+    for_each_piece<kLanes<Isa>>(end - first, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
       Floats value = load_some<Floats, Whole>(from + j, 4 * count);
       if (A == Activation::kIdentity) {
-        value *= out.alpha;
-        if (out.beta != 0) {
-          value = Isa::fma(splat<Floats>(out.beta), Row::template get<Whole>(to + j * step, step, count), value);
-        }
+        const auto old = [&]() BFBLAS_LAMBDA { return Row::template get<Whole>(to + j * step, step, count); };
+        value = updated<Isa>(update, value, out.alpha, out.beta, old);
       }
       if (!Strided && out.bias) value += load_some<Floats, Whole>(out.bias + first + j, 4 * count);
       Row::template put<Whole>(to + j * step, step, count, activate<Isa, A>(value));

@@ -7,10 +7,10 @@
 // Packing  interleave: kDepth slices to a unit. arrange: kGroup runs to units. transpose: slices to runs.
 // Tiles    load_a, multiply_add, and row_of, which takes a vector of one row out of the sums. tile_rows and most_groups
 //          choose a shape within kMostRows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
-//          If kReadsAlong, load_pair: a register of B from two lines. Optionally Row: an instruction set for
-//          Form::kRow.
-// Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows and dot_columns.
-// Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
+//          Optionally ThinAcross and ThinAlong: instruction sets for the fewest rows in those forms. With the second
+//          comes load_pair, which reads B from two lines.
+// Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows, dot_columns,
+// kDotUnroll. Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
 #pragma once
 
 #include "kernels/generic/defaults.h"
@@ -20,6 +20,12 @@
 
 namespace bfblas {
 namespace {
+
+// Thin adds in another order, which is safe if in_place_rows is at most tile_rows: no such product is cut by rows.
+template <class Isa, class Thin, Form F>
+void multiply_by_height(const Block& block) {
+  block.m <= Thin::kMostRows ? multiply_tiles<Thin, F>(block) : multiply_tiles<Isa, F>(block);
+}
 
 template <class Isa>
 constexpr Backend make_backend(const char* name, unsigned features, const Tuning& tuning) {
@@ -34,7 +40,7 @@ constexpr Backend make_backend(const char* name, unsigned features, const Tuning
       .pack_weights = pack_panels<Isa, false>,
       .pack_rows = pack_rows<Isa>,
       .multiply = {multiply_tiles<Isa, Form::kPacked>, multiply_tiles<Isa, Form::kPacked>,
-                   multiply_tiles<Isa, Form::kAcross>, multiply_tiles<Isa, Form::kAcross>, nullptr, multiply_dots<Isa>},
+                   multiply_tiles<Isa, Form::kAcross>, nullptr, multiply_dots<Isa>},
       .finish = finish<Isa>,
       .vectors = {from_float<Isa>, from_double<Isa>, to_float<Isa>, to_double<Isa>, scale<Isa>, dot_vectors<Isa>},
   };
@@ -43,9 +49,12 @@ constexpr Backend make_backend(const char* name, unsigned features, const Tuning
     backend.pack_weights = pack_panels<NarrowPanels, false>;
     backend.multiply[static_cast<int>(Form::kWeights)] = multiply_tiles<Isa, Form::kWeights>;
   }
-  if constexpr (Isa::kReadsAlong) backend.multiply[static_cast<int>(Form::kAlong)] = multiply_tiles<Isa, Form::kAlong>;
-  if constexpr (requires { typename Isa::Row; }) {
-    backend.multiply[static_cast<int>(Form::kRow)] = multiply_tiles<typename Isa::Row, Form::kAcross>;
+  if constexpr (requires { typename Isa::ThinAcross; }) {
+    backend.multiply[static_cast<int>(Form::kAcross)] =
+        multiply_by_height<Isa, typename Isa::ThinAcross, Form::kAcross>;
+  }
+  if constexpr (requires { typename Isa::ThinAlong; }) {
+    backend.multiply[static_cast<int>(Form::kAlong)] = multiply_by_height<Isa, typename Isa::ThinAlong, Form::kAlong>;
   }
   return backend;
 }

@@ -49,8 +49,8 @@ BFBLAS_INLINE void load_brick(const bf16* from, Index stride, Index vectors, Ind
 template <class Isa, class Writer>
 void pack_across(const Operand source, Index lines, Index k, const Writer writer) {
   constexpr int kRows = 8;
-  for_each_piece<kRows>(k, [&]<bool AllRows>(Index l, Index rows) __attribute__((always_inline)) {
-    for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) __attribute__((always_inline)) {
+  for_each_piece<kRows>(k, [&]<bool AllRows>(Index l, Index rows) BFBLAS_LAMBDA {
+    for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) BFBLAS_LAMBDA {
       typename Isa::Slice brick[kRows];
       load_brick<AllRows, AllLines>(source.data + l * source.k_stride + j, source.k_stride, rows, count, brick);
       const Writer to = writer.at(j, l);
@@ -66,8 +66,8 @@ void pack_across(const Operand source, Index lines, Index k, const Writer writer
 
 template <class Isa, class Writer>
 void pack_along(const Operand source, Index lines, Index k, const Writer writer) {
-  for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) __attribute__((always_inline)) {
-    for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) __attribute__((always_inline)) {
+  for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) BFBLAS_LAMBDA {
+    for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) BFBLAS_LAMBDA {
       typename Isa::Run brick[Isa::kGroup];
       load_brick<AllLines, WholeRun>(source.data + j * source.line_stride + l, source.line_stride, count, length,
                                      brick);
@@ -88,8 +88,8 @@ void pack_panels(const Operand& source, Index lines, Index k, void* panels, Inde
 
 template <class Isa>
 void transpose_rows(const Operand source, Index lines, Index k, char* rows, Index stride) {
-  for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) __attribute__((always_inline)) {
-    for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index i, Index count) __attribute__((always_inline)) {
+  for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) BFBLAS_LAMBDA {
+    for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index i, Index count) BFBLAS_LAMBDA {
       typename Isa::Slice brick[kRun<Isa>];
       load_brick<WholeRun, AllLines>(source.data + l * source.k_stride + i, source.k_stride, length, count, brick);
       typename Isa::Run runs[Isa::kGroup];
@@ -110,7 +110,7 @@ void pack_rows(const Operand& source, Index lines, Index k, void* rows, Index st
     if (const Index step = source.k_stride; step != 1) {
       for (Index l = 0; l < k; ++l) to[l] = from[l * step];
     } else {
-      for_each_piece<kRun<Isa>>(k, [&]<bool Whole>(Index l, Index length) __attribute__((always_inline)) {
+      for_each_piece<kRun<Isa>>(k, [&]<bool Whole>(Index l, Index length) BFBLAS_LAMBDA {
         store(to + l, load_some<typename Isa::Run, Whole>(from + l, 2 * length));
       });
     }

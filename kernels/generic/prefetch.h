@@ -12,29 +12,45 @@ class Prefetcher {
 
   // The caller will call burst() about `bursts` times.
   Prefetcher(const Upcoming& upcoming, Index bursts)
-      : row_(reinterpret_cast<std::uintptr_t>(upcoming.data)),
-        next_(row_ & -kCacheLine),
+      : next_(reinterpret_cast<Index>(upcoming.data)),
+        last_(next_ + (upcoming.row_bytes > kSpan ? upcoming.row_bytes - kSpan : 0)),
+        row_span_(last_ - next_),
         rows_(upcoming.rows),
-        row_bytes_(upcoming.row_bytes),
         stride_(upcoming.stride),
-        burst_lines_(ceil_div(rows_ * (row_bytes_ / kCacheLine + 1), bursts)) {}
+        burst_groups_(ceil_div(rows_ * (ceil_div(row_span_, kGroupBytes) + 1), bursts)) {}
 
   BFBLAS_INLINE void burst() {
-    for (Index lines = burst_lines_; lines > 0 && rows_ > 0; --lines) {
-      // Into L2: L1 is busy with this block.
-      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-      next_ += kCacheLine;
-      if (next_ >= row_ + row_bytes_) {
-        row_ += stride_;
-        next_ = row_ & -kCacheLine;
-        --rows_;
+    if (rows_ == 0) return;
+    Index next = next_, last = last_;
+    for (Index groups = burst_groups_; groups > 0; --groups) {
+      if (next < last) [[likely]] {
+        fetch_group(next);
+        next += kGroupBytes;
+        continue;
       }
+      fetch_group(last);
+      if (--rows_ == 0) break;
+      last_ = last += stride_;
+      next = last - row_span_;
     }
+    next_ = next;
   }
 
  private:
-  std::uintptr_t row_, next_;
-  Index rows_, row_bytes_, stride_, burst_lines_;
+  // Lines go four at a time, to keep the bookkeeping small. A row's last group ends at its last byte.
+  static constexpr Index kGroupBytes = 4 * kCacheLine;
+  static constexpr Index kSpan = kGroupBytes - kCacheLine + 1;
+
+  static BFBLAS_INLINE void fetch_group(Index address) {
+    BFBLAS_UNROLL
+    for (Index offset = 0; offset < kGroupBytes; offset += kCacheLine) {
+      // Into L2: L1 is busy with this block.
+      __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+
+  Index next_, last_, row_span_;  // addresses, as numbers because they may lie outside the operand
+  Index rows_, stride_, burst_groups_;
 };
 
 }  // namespace

@@ -112,9 +112,9 @@ class Reader<Isa, Form::kAlong, Groups> {
 
   BFBLAS_INLINE void read(int group, int depth, typename Isa::Floats* vectors) const {
     BFBLAS_UNROLL
-    for (int v = 0; v < Isa::kGroupVectors; ++v) {
-      const int line = group * Isa::kGroup + 2 * v;
-      vectors[v] = Isa::load_pair(lines_[line], lines_[line + 1], depth);
+    for (int pair = 0; pair < Isa::kGroup / 2; ++pair) {
+      const int line = group * Isa::kGroup + 2 * pair;
+      Isa::load_pair(lines_[line], lines_[line + 1], depth, vectors + pair);
     }
   }
 

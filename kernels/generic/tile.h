@@ -1,6 +1,7 @@
 // The microkernel: a tile of Rows by Groups * kGroup sums held in registers.
 #pragma once
 
+#include "kernels/generic/finish.h"
 #include "kernels/generic/prefetch.h"
 #include "kernels/generic/readers.h"
 
@@ -20,10 +21,9 @@ struct Strip {
   float* c;
   Index ldc;
   float alpha, beta;
+  Update update;
   Prefetcher* prefetcher;
 };
-
-enum class Update : std::uint8_t { kStore, kScale, kAdd };
 
 template <class Isa, Form F, int Rows, int Groups>
 class Tile {
@@ -33,7 +33,7 @@ class Tile {
     BFBLAS_UNROLL
     for (auto& row : sums_) {
       BFBLAS_UNROLL
-      for (auto& sum : row) sum = Floats{};
+      for (auto& sum : row) sum = zero<Floats>();
     }
   }
 
@@ -59,23 +59,26 @@ class Tile {
 
   template <Update U>
   BFBLAS_INLINE void write(const Strip& strip, float* c, Index last_columns) const {
-    const Floats alpha = splat<Floats>(strip.alpha);
-    const Floats beta = splat<Floats>(strip.beta);
+    const float alpha = strip.alpha, beta = strip.beta;
     const Index ldc = strip.ldc;
     const Index rows = strip.rows;
     BFBLAS_UNROLL
     for (int row = 0; row < Rows; ++row) {
       if (Isa::kSumRows > 1 && row == Rows - 1 && row == rows) break;
+      // The stores of a row come together, so that they can be paired.
+      Floats values[kRowVectors];
       BFBLAS_UNROLL
       for (int v = 0; v < kRowVectors; ++v) {
-        const bool masked = kMasksAreFree && v == kRowVectors - 1;
-        float* to = c + v * kLanes<Isa>;
-        Floats value = Isa::row_of(sums_[row / Isa::kSumRows], row % Isa::kSumRows, v);
-        if (U != Update::kStore) value *= alpha;
-        if (U == Update::kAdd) {
-          value = Isa::fma(beta, masked ? load_part<Floats>(to, 4 * last_columns) : load<Floats>(to), value);
-        }
-        masked ? store_part(to, value, 4 * last_columns) : store(to, value);
+        const auto old = [&]() BFBLAS_LAMBDA {
+          return is_masked(v) ? load_part<Floats>(c + v * kLanes<Isa>, 4 * last_columns)
+                              : load<Floats>(c + v * kLanes<Isa>);
+        };
+        values[v] = updated<Isa>(U, Isa::row_of(sums_[row / Isa::kSumRows], row % Isa::kSumRows, v), alpha, beta, old);
+      }
+      BFBLAS_UNROLL
+      for (int v = 0; v < kRowVectors; ++v) {
+        is_masked(v) ? store_part(c + v * kLanes<Isa>, values[v], 4 * last_columns)
+                     : store(c + v * kLanes<Isa>, values[v]);
       }
       c = opaque(c + ldc);
     }
@@ -83,11 +86,14 @@ class Tile {
 
  private:
   using Floats = typename Isa::Floats;
+  using OperandOfA = decltype(Isa::load_a(nullptr, 0));
   static constexpr int kSumRows = ceil_div(Rows, Isa::kSumRows);
   static constexpr int kOperands = ceil_div(Rows, Isa::kOperandRows);
   static constexpr int kVectors = Groups * Isa::kGroupVectors;
   static constexpr int kRowVectors = Groups * Isa::kGroup / kLanes<Isa>;
   static constexpr int kLanesOfOperand = Isa::kOperandRows / Isa::kSumRows;
+
+  static constexpr bool is_masked(int vector) { return kMasksAreFree && vector == kRowVectors - 1; }
 
   template <int Count>
   BFBLAS_INLINE void whole_steps() {
@@ -101,7 +107,7 @@ class Tile {
     b_.commit();
   }
 
-  BFBLAS_INLINE Floats load_operand(int operand, int depth) const {
+  BFBLAS_INLINE OperandOfA load_operand(int operand, int depth) const {
     const int row = operand * Isa::kOperandRows;
     return Isa::load_a(a_[row / Isa::kPanelRows] + row % Isa::kPanelRows * Isa::kElementBytes, depth);
   }
@@ -117,7 +123,7 @@ class Tile {
         multiply<kVectors>(operand, load_operand(operand, depth), 0, b);
       }
     } else {
-      Floats a[kOperands];
+      OperandOfA a[kOperands];
       BFBLAS_UNROLL
       for (int operand = 0; operand < kOperands; ++operand) a[operand] = load_operand(operand, depth);
       BFBLAS_UNROLL
@@ -133,7 +139,7 @@ class Tile {
   }
 
   template <int Count>
-  BFBLAS_INLINE void multiply(int operand, Floats a, int first, const Floats* b) {
+  BFBLAS_INLINE void multiply(int operand, OperandOfA a, int first, const Floats* b) {
     BFBLAS_UNROLL
     for (int lane = 0; lane < kLanesOfOperand; ++lane) {
       const int row = operand * kLanesOfOperand + lane;
@@ -164,12 +170,14 @@ void multiply_strip(const Strip& strip) {
     const Index last_columns = lesser<Index>(strip.columns - column - (kColumns - Isa::kGroup), Isa::kGroup);
     Tile<Isa, F, Rows, Groups> tile(strip, b_at<Isa, F>(strip.b, strip.b_stride, column), last_columns);
     tile.accumulate(strip.k, strip.prefetcher);
-    if (strip.beta != 0) {
+    if (strip.update == Update::kStore) {
+      tile.template write<Update::kStore>(strip, c, last_columns);
+    } else if (strip.update == Update::kAdd) {
       tile.template write<Update::kAdd>(strip, c, last_columns);
-    } else if (strip.alpha != 1) {
+    } else if (strip.update == Update::kScale) {
       tile.template write<Update::kScale>(strip, c, last_columns);
     } else {
-      tile.template write<Update::kStore>(strip, c, last_columns);
+      tile.template write<Update::kBlend>(strip, c, last_columns);
     }
     column += kColumns;
   } while (column < strip.columns);

@@ -39,8 +39,20 @@ template <class Isa, Form F>
 class Tiling {
  public:
   BFBLAS_INLINE Tiling(const Block& block, Prefetcher* prefetcher)
-      : block_(block), strip_{0,       0,         block.k,     nullptr,    block.a_stride, nullptr, block.b_stride,
-                              nullptr, block.ldc, block.alpha, block.beta, prefetcher} {}
+      : block_(block),
+        strip_{0,
+               0,
+               block.k,
+               nullptr,
+               block.a_stride,
+               nullptr,
+               block.b_stride,
+               nullptr,
+               block.ldc,
+               block.alpha,
+               block.beta,
+               update_for(block.alpha, block.beta),
+               prefetcher} {}
 
   static BFBLAS_INLINE Index height(const Block& block) { return Isa::tile_rows(block.m, groups_in(block.n)); }
 
@@ -106,8 +118,7 @@ class Tiling {
     Strip strip = strip_;
     strip.c = buffer;
     strip.ldc = groups_in(strip.columns) * Isa::kGroup;
-    strip.alpha = 1;
-    strip.beta = 0;
+    strip.update = Update::kStore;
     multiply(strip);
     const Index columns = lesser(strip.columns, block_.n - column);
     if (!block_.c) return pass_on(buffer + repeated, strip.ldc, row, column, columns);

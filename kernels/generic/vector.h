@@ -7,6 +7,7 @@
 #include "kernels/backend.h"
 
 #define BFBLAS_INLINE __attribute__((always_inline)) inline
+#define BFBLAS_LAMBDA __attribute__((always_inline))
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define BFBLAS_UNROLL _Pragma("GCC unroll 32")
 
@@ -50,6 +51,16 @@ BFBLAS_INLINE void store(void* to, V value) {
 template <class V, class T>
 BFBLAS_INLINE V splat(T value) {
   return value - V{};  // subtracting zero keeps the sign of a zero
+}
+
+template <class V>
+BFBLAS_INLINE V zero() {
+  V value{};
+#ifdef __aarch64__
+  // The core runs this form for free. g++ would zero one register and copy it.
+  asm volatile("movi %0.2d, #0" : "=w"(value));
+#endif
+  return value;
 }
 
 // Hides a value from the optimiser, which would otherwise rebuild address arithmetic into a form that spills.

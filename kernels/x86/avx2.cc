@@ -42,6 +42,7 @@ struct Avx2 : Fp32<Avx2Lanes> {
   static constexpr int kMostSums = 12;
   static constexpr int kUnroll = 2;
   static constexpr int kStreamsPerBase = 1;
+  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 3;
 
   static constexpr int tile_rows(Index /*m*/, Index groups) { return groups == 1 ? 8 : 4; }
@@ -57,6 +58,7 @@ extern constexpr Backend kAvx2Backend = make_backend<Avx2>("avx2", kAvx2,
                                                            {.tile_rows = 4,
                                                             .tile_columns = 24,
                                                             .kc = 384,
+                                                            .least_kc = 32,
                                                             .in_place_rows = 12,
                                                             .dot_rows = 24,
                                                             .multiply_adds_per_ns = 55,

@@ -20,12 +20,12 @@ struct Avx512Bf16 {
   static constexpr int kPanelRows = 1;
   static constexpr int kOperandRows = 1;
   static constexpr int kSumRows = 1;
-  static constexpr bool kReadsAlong = false;
 
   static constexpr int kMostRows = 16;
   static constexpr int kMostSums = 24;
   static constexpr int kUnroll = 1;
   static constexpr int kStreamsPerBase = 4;
+  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 4;
 
   static constexpr int tile_rows(Index m, Index groups) {
@@ -127,6 +127,7 @@ extern constexpr Backend kAvx512Bf16Backend = make_backend<Avx512Bf16>("avx512bf
                                                                        {.tile_rows = 6,
                                                                         .tile_columns = 64,
                                                                         .kc = 1024,
+                                                                        .least_kc = 32,
                                                                         .in_place_rows = 24,
                                                                         .dot_rows = 48,
                                                                         .multiply_adds_per_ns = 250,
