@@ -1,6 +1,7 @@
 #include "interposer.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -31,6 +32,7 @@ std::atomic<long> count, first_refused = -1, last_refused = -1;
 std::atomic<int> cpus;
 std::atomic<long> most_threads = LONG_MAX;
 const char* mounts;
+std::function<void()> walk_action;
 thread_local bool is_caller;
 
 bool granted(Resource resource, bool is_scratch = false) {
@@ -69,6 +71,7 @@ long requests() { return count; }
 void pretend_cpus(int cpu_count) { cpus = cpu_count; }
 void limit_threads(long thread_count) { most_threads = thread_count; }
 void pretend_mounts(const char* path) { mounts = path; }
+void during_next_library_walk(std::function<void()> action) { walk_action = std::move(action); }
 
 // glibc's headers give the parameters reserved names.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -109,6 +112,16 @@ void* dlopen(const char* path, int flags) noexcept {
   void* library = load(path, flags);
   is_caller = was_caller;
   return library;
+}
+
+int dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* argument) {
+  static const auto walk = original(dl_iterate_phdr, "dl_iterate_phdr");
+  const auto act = [](dl_phdr_info*, size_t, void*) {
+    if (walk_action) std::exchange(walk_action, nullptr)();
+    return 1;
+  };
+  walk(act, nullptr);
+  return walk(visit, argument);
 }
 
 FILE* fopen64(const char* path, const char* mode) {

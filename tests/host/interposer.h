@@ -1,6 +1,8 @@
 // Replaces the C library's functions for memory, threads and the machine's size, in the program that links it.
 #pragma once
 
+#include <functional>
+
 namespace host {
 
 enum class Resource { kMemory, kThreads };
@@ -18,5 +20,8 @@ void limit_threads(long count);
 
 // The process reads its table of mounts from this file.
 void pretend_mounts(const char* path);
+
+// Runs the action once, inside the next dl_iterate_phdr, with the loader's lock held.
+void during_next_library_walk(std::function<void()> action);
 
 }  // namespace host

@@ -1,6 +1,5 @@
 // A host that links bfblas and knows nothing of oneTBB: its threads, forks, stacks and floating-point modes.
 #include <gtest/gtest.h>
-#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -79,23 +78,6 @@ TEST(Fork, AThousandTimesBesideABusyThread) {
   });
   for (int i = 0; i < 1000 / BFBLAS_SLOWDOWN; ++i) {
     ASSERT_TRUE(succeeds_in_child([&] { return product.runs_right(); })) << "fork " << i;
-  }
-}
-
-// The C library does not reset the lock on its list of libraries in a child, and dlopen needs that lock.
-TEST(Fork, ChildFindsTheLoaderUnlocked) {
-  const std::jthread caller([](const std::stop_token& stop) {
-    Product product(kSmall);
-    while (!stop.stop_requested()) {
-      cblas_sbgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kSmall.m, kSmall.n, kSmall.k, 1, product.a.data(),
-                   kSmall.k, product.b.data(), kSmall.n, 0, product.c.data(), kSmall.n);
-    }
-  });
-  for (int i = 0; i < 1000 / BFBLAS_SLOWDOWN; ++i) {
-    ASSERT_TRUE(succeeds_in_child([]() -> bool {
-      _exit(dl_iterate_phdr([](dl_phdr_info*, size_t, void*) { return 0; }, nullptr));
-    })) << "fork "
-        << i;
   }
 }
 

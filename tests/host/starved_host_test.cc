@@ -1,4 +1,5 @@
 // A host that refuses the library memory or threads, and one that watches what a small call asks of the system.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <link.h>
 #include <linux/filter.h>
@@ -9,6 +10,7 @@
 #include <barrier>
 #include <climits>
 #include <fstream>
+#include <latch>
 
 #include "gate.h"
 #include "interposer.h"
@@ -138,7 +140,23 @@ TEST_F(WideMachine, ChildRunsAThreadOfItsOwnAndExits) {
   Product product(kLarge);
   const long before = thread_count();
   for (int i = 0; i < 2000 && thread_count() < before + 20; ++i) ASSERT_TRUE(product.runs_right());
+  usleep(500'000);  // The workers go to sleep.
   EXPECT_TRUE(succeeds_in_child([&] { return succeeds_on_threads(1, [&] { return product.runs_right(); }); }));
+}
+
+// The C library does not reset the lock on its list of libraries in a child, and dlopen needs that lock.
+TEST_F(WideMachine, ForkWhileACallWalksTheLibraries) {
+  bfblas_set_num_threads(2);
+  Product product(kLarge);
+  ASSERT_TRUE(product.runs_right());
+  std::latch walking(1);
+  during_next_library_walk([&] {
+    walking.count_down();
+    usleep(200'000);
+  });
+  const std::jthread caller([&] { EXPECT_TRUE(product.runs_right()); });
+  walking.wait();
+  EXPECT_TRUE(succeeds_in_child([] { return dlopen("libutil.so.1", RTLD_NOW) != nullptr; }));
 }
 
 struct Pages {
