@@ -22,12 +22,16 @@ class Pieces {
   // Calls visit(index, range) for each piece, and returns the number of threads.
   template <class Visit>
   int run(Index element_bytes, bool in_order, const Settings& settings, Visit visit) const {
+    if (n_ <= kLeastSize) [[likely]] {
+      visit(0, Range{0, n_});
+      return 1;
+    }
     constexpr double kByteNs = 1.0 / 128;
     const Index pieces = count();
     const auto visit_all = [&](Index first, Index end) {
       for (Index i = first; i < end; ++i) visit(i, Range{i * size_, std::min(n_, (i + 1) * size_)});
     };
-    if (pieces > 1 && !in_order) {
+    if (!in_order) {
       const Team team(static_cast<double>(n_ * element_bytes) * kByteNs, settings.eager_threads);
       if (const Index tasks = std::min<Index>(team.size(), pieces); tasks > 1) {
         return team.run(tasks, Scratch(),
@@ -48,7 +52,8 @@ struct VectorNames {
 };
 
 template <class T>
-void check_vector(Call& call, const VectorNames& names, Index n, const T* data, Index increment) {
+[[gnu::always_inline]] inline void check_vector(Call& call, const VectorNames& names, Index n, const T* data,
+                                                Index increment) {
   call.require_pointer(names.data, data);
   // With an increment of 0, the length is still bounded.
   call.require_extent(names.increment, n, increment == 0 ? 1 : increment, 1, sizeof(T));

@@ -10,6 +10,16 @@
 namespace bfblas {
 namespace {
 
+void add_to(float* __restrict totals, const float* __restrict sums, Index count) {
+  Index j = 0;
+  // A loop of fixed length is one that the compiler vectorises.
+  for (; j + kLineUnit <= count; j += kLineUnit) {
+#pragma GCC unroll 16
+    for (Index lane = 0; lane < kLineUnit; ++lane) totals[j + lane] += sums[j + lane];
+  }
+  for (; j < count; ++j) totals[j] += sums[j];
+}
+
 // The sums of each part of K, side by side in the caller's scratch.
 class Parts {
  public:
@@ -32,11 +42,9 @@ class Parts {
     for (Index first = cells.first * kLineUnit, end = cells.end * kLineUnit; first < end;) {
       const Index row = first / ld_, column = first % ld_;
       const Index count = std::min(end - first, problem_.n - column);
-      float* total = sums_ + first;
-      const Output accumulate = {total, 0, 1, 1, 1, nullptr, Type::kF32, {}, {}};
-      // With a row stride of 0, every part is added to the same row.
-      plan_.backend->finish(accumulate, total + size, size, 0, 0, plan_.parts - 1, count);
-      plan_.backend->finish(problem_.out, total, 0, row, column, 1, count);
+      float* totals = sums_ + first;
+      for (Index part = 1; part < plan_.parts; ++part) add_to(totals, totals + part * size, count);
+      plan_.backend->finish(problem_.out, totals, 0, row, column, 1, count);
       first += round_up(count, kLineUnit);
     }
   }

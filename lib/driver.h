@@ -9,7 +9,7 @@
 namespace bfblas {
 
 // Each of these returns the number of threads that it used.
-int multiply_planned(const Problem& problem, const Plan& plan);
+int multiply_planned(const Problem& original, const Plan& plan);
 int multiply_general(const Problem& problem, const Settings& settings);
 
 inline int multiply(const Problem& problem, const Settings& settings) {
@@ -19,7 +19,7 @@ inline int multiply(const Problem& problem, const Settings& settings) {
 }
 
 // The same on this thread alone, with the same bits.
-void multiply_planned_alone(const Problem& problem, const Plan& plan, std::byte* scratch);
+void multiply_planned_alone(const Problem& original, const Plan& plan, std::byte* scratch);
 
 // What is left of a problem that has no products: beta, the bias and the activation.
 void finish_without_products(const Problem& problem, const Backend& backend);

@@ -29,7 +29,10 @@ bool parse_positive(std::string_view text, std::span<int> numbers) {
   const char* next = text.data();
   const char* end = next + text.size();
   for (int& number : numbers) {
-    if (&number != numbers.data() && (next == end || *next++ != ',')) return false;
+    if (&number != numbers.data()) {
+      if (next == end || *next != ',') return false;
+      ++next;
+    }
     const auto [rest, error] = std::from_chars(next, end, number);
     if (error != std::errc() || number < 1) return false;
     next = rest;

@@ -33,8 +33,12 @@ class Strided {
 
  private:
   static void copy(const Value* from, Index from_step, Value* to, Index to_step, Index count) {
-    to[0] = from[0];  // no range is empty, and this lets the compiler see that a buffer has been filled
-#pragma GCC unroll 4
+    // Loading four before storing any lets the contiguous side move in wider pieces.
+    for (; count > 4; count -= 4, from += 4 * from_step, to += 4 * to_step) {
+      const Value a = from[0], b = from[from_step], c = from[2 * from_step], d = from[3 * from_step];
+      to[0] = a, to[to_step] = b, to[2 * to_step] = c, to[3 * to_step] = d;
+    }
+    to[0] = from[0];  // no range is empty
     for (Index i = 1; i < count; ++i) to[i * to_step] = from[i * from_step];
   }
 
@@ -51,7 +55,8 @@ void for_each_chunk(Range range, bool contiguous, Visit visit) {
 }
 
 template <class In, class Out>
-void convert_range(void (*kernel)(const In*, Out*, Index), Strided<const In> in, Strided<Out> out, Range range) {
+[[gnu::always_inline]] inline void convert_range(void (*kernel)(const In*, Out*, Index), Strided<const In> in,
+                                                 Strided<Out> out, Range range) {
   for_each_chunk(range, in.is_contiguous() && out.is_contiguous(), [&](Range chunk) {
     In gathered[kChunk];
     Out converted[kChunk];

@@ -8,11 +8,8 @@ namespace bfblas {
 constexpr Index kTinySide = 64;
 
 inline bool is_tiny(const Problem& problem, const Backend& backend) {
-  const auto& [m, n, k, a, b, out, a_floats, weights_stride] = problem;
-  if (m > kTinySide || n > kTinySide || k * backend.layout.element_bytes > 2 * kTinySide) return false;
-  // Close to a matrix times a vector, the dot form repays the planning.
-  const bool thin = (m <= 2 || n <= 2) && (m + n) * k > 1024;
-  return !thin && weights_stride == 0;
+  return problem.m <= kTinySide && problem.n <= kTinySide &&
+         problem.k * backend.layout.element_bytes <= 2 * kTinySide && problem.weights_stride == 0;
 }
 
 // Needs has_products(problem).

@@ -7,6 +7,7 @@ namespace bfblas {
 namespace {
 
 struct Bf16Lanes : NeonLanes {
+  using Four = Vector<bf16, 8>;
   using Pair = Vector<std::uint64_t, 16>;
 
   static constexpr int kDepth = 4;
@@ -23,7 +24,7 @@ struct Bf16Lanes : NeonLanes {
   template <class V>
   static BFBLAS_INLINE Floats halves(V a, V b, int half) {
     Floats both;
-    if (half == 0) {
+    if (half == 0) {  // NOLINT(bugprone-branch-clone): the instructions differ
       asm volatile("zip1 %0.2d, %1.2d, %2.2d" : "=w"(both) : "w"(a), "w"(b));
     } else {
       asm volatile("zip2 %0.2d, %1.2d, %2.2d" : "=w"(both) : "w"(a), "w"(b));
@@ -54,7 +55,7 @@ struct BfdotRow : Bf16Lanes {
   }
 
   static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int vector) {
-    if (vector < 2) {
+    if (vector < 2) {  // NOLINT(bugprone-branch-clone): the lanes differ
       asm volatile("bfdot %0.4s, %1.8h, %2.2h[0]" : "+w"(sum) : "w"(b), "w"(a));
     } else {
       asm volatile("bfdot %0.4s, %1.8h, %2.2h[1]" : "+w"(sum) : "w"(b), "w"(a));

@@ -19,6 +19,11 @@ struct NeonLanes : FourLanes {
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
   static BFBLAS_INLINE Floats add_pairs(Floats a, Floats b, int /*level*/) { return vpaddq_f32(a, b); }
 
+  // FCVTXN rounds to odd whatever the rounding mode is.
+  static BFBLAS_INLINE Floats narrow_to_odd(FourWords first, FourWords second) {
+    return vcvtx_high_f32_f64(vcvtx_f32_f64(as<float64x2_t>(first)), as<float64x2_t>(second));
+  }
+
   // As an intrinsic, g++ 12 moves the loads ahead of the arithmetic until the tile spills.
   static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
     asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));

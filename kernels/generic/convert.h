@@ -10,91 +10,98 @@ template <class Isa>
 using Words = Vector<std::uint32_t, sizeof(typename Isa::Floats)>;
 template <class Isa>
 using Integers = Vector<std::int32_t, sizeof(typename Isa::Floats)>;
-// As many bf16 values as Floats has lanes.
+// A register of bf16 values, and the two registers of floats that match it.
 template <class Isa>
-using Halves = Vector<bf16, sizeof(typename Isa::Floats) / 2>;
+using Halves = Vector<bf16, sizeof(typename Isa::Floats)>;
+template <class Isa>
+using Widened = Registers<typename Isa::Floats, 2>;
+template <class Isa>
+constexpr int kHalves = 2 * kLanes<Isa>;
 
 constexpr std::uint32_t kSignBit = 0x80000000;
-constexpr std::int32_t kExponentBits = 0x7f800000;
-constexpr std::uint32_t kQuietBit = 0x00400000;
 
-// `normal`, except where `bits` is a denormal, which becomes a signed zero, or a NaN, which is made quiet.
-template <class W>
-BFBLAS_INLINE W unless_special(W bits, W normal) {
-  const auto magnitude = as<Vector<std::int32_t, sizeof(W)>>(bits & ~kSignBit);
-  const W number = magnitude < 0x00800000 ? bits & kSignBit : normal;
-  return magnitude > kExponentBits ? bits | kQuietBit : number;
+// `normal`, except where the number is a denormal, which becomes a signed zero, or a NaN, which is made quiet. `upper`
+// is its first 16 bits, and `inexact` is all ones where any later bit is set.
+template <class H>
+BFBLAS_INLINE H unless_special(H upper, H inexact, H normal) {
+  const H flushed = normal & (as<H>((upper & 0x7f80) != 0) | 0x8000);
+  const auto magnitude = as<Vector<std::int16_t, sizeof(H)>>(upper & 0x7fff);
+  const auto infinity = as<Vector<std::int16_t, sizeof(H)>>(inexact + 0x7f80);
+  return magnitude > infinity ? upper | 0x40 : flushed;
 }
 
-// The upper half of each word is the nearest bf16, with ties to even.
-template <class W>
-BFBLAS_INLINE W round_upper_halves(W bits) {
-  return unless_special(bits, bits + 0x7fff + (bits >> 16 & 1));
+// The nearest bf16, with ties to even, to floats that are given as their halves.
+template <class H>
+BFBLAS_INLINE H round_halves(H upper, H lower) {
+  const H rounds_up = as<H>((lower | (upper & 1)) > 0x8000);
+  return unless_special(upper, as<H>(lower != 0), upper - rounds_up);
 }
 
 template <class Isa>
-BFBLAS_INLINE typename Isa::Floats widen_canonical(Halves<Isa> values) {
-  const auto bits = as<Words<Isa>>(Isa::widen(values));
-  return as<typename Isa::Floats>(unless_special(bits, bits));
+BFBLAS_INLINE Widened<Isa> widen_canonical(Halves<Isa> values) {
+  return Isa::widen(unless_special(values, Halves<Isa>{}, values));
 }
 
-// A float that rounds to the same bf16 as the double does: dropped bits leave a trace in the last one.
+// A float that rounds to the same bf16 as the double does: dropped bits leave a trace in the last one that is kept.
 template <class Isa>
-BFBLAS_INLINE typename Isa::Floats narrow_for_rounding(Words<Isa> high, Words<Isa> low) {
+BFBLAS_INLINE typename Isa::Floats narrow_for_rounding(Words<Isa> first_doubles, Words<Isa> second_doubles) {
+  if constexpr (requires { Isa::narrow_to_odd; }) return Isa::narrow_to_odd(first_doubles, second_doubles);
   constexpr std::int32_t kBiasDifference = (1023 - 127) << 20;
+  Words<Isa> high, low;
+  Isa::unzip(first_doubles, second_doubles, low, high);
   const Words<Isa> traced = (high & ~kSignBit) | (as<Words<Isa>>(low != 0) & 1);
   const auto magnitude = as<Integers<Isa>>(traced);
-  Words<Isa> bits = (traced - kBiasDifference) << 3;
-  bits = magnitude < kBiasDifference ? 0 : bits;
-  bits = magnitude >= kBiasDifference + (255 << 20) ? kExponentBits : bits;
-  bits = magnitude > 0x7ff00000 ? traced << 3 & ~kSignBit : bits;
-  return as<typename Isa::Floats>(bits | (high & kSignBit));
+  const Integers<Isa> raised = magnitude > kBiasDifference ? magnitude : kBiasDifference;
+  const Integers<Isa> clamped = raised < kBiasDifference + (255 << 20) ? raised : kBiasDifference + (255 << 20);
+  const auto bits = as<Words<Isa>>(magnitude > 0x7ff00000 ? magnitude : clamped - kBiasDifference) << 3;
+  return as<typename Isa::Floats>((bits & ~kSignBit) | (high & kSignBit));
 }
 
 template <class Isa>
 void from_float(const float* in, bf16* out, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
-    store_some<Whole>(out + i, Isa::round(load_some<typename Isa::Floats, Whole>(in + i, 4 * count)), 2 * count);
+  for_each_piece<kHalves<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
+    store_some<Whole>(out + i, Isa::round(load_registers<Widened<Isa>, Whole>(in + i, 4 * count)), 2 * count);
   });
 }
 
 template <class Isa>
 void from_double(const double* in, bf16* out, Index n) {
-  constexpr Index kHalf = kLanes<Isa> / 2;
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
-    const auto first = load_some<Words<Isa>, Whole>(in + i, 8 * lesser(count, kHalf));
-    const auto second = count > kHalf ? load_some<Words<Isa>, Whole>(in + i + kHalf, 8 * (count - kHalf)) : first;
-    Words<Isa> high, low;
-    Isa::unzip(first, second, low, high);
-    store_some<Whole>(out + i, Isa::round(narrow_for_rounding<Isa>(high, low)), 2 * count);
+  for_each_piece<kHalves<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
+    const auto doubles = load_registers<Registers<Words<Isa>, 4>, Whole>(in + i, 8 * count);
+    const Widened<Isa> floats = {narrow_for_rounding<Isa>(doubles.at[0], doubles.at[1]),
+                                 narrow_for_rounding<Isa>(doubles.at[2], doubles.at[3])};
+    store_some<Whole>(out + i, Isa::round(floats), 2 * count);
   });
 }
 
 template <class Isa>
 void to_float(const bf16* in, float* out, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
-    store_some<Whole>(out + i, widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count)), 4 * count);
+  for_each_piece<kHalves<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
+    store_registers<Whole>(out + i, widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count)), 4 * count);
   });
 }
 
 template <class Isa>
 void to_double(const bf16* in, double* out, Index n) {
   using Floats = typename Isa::Floats;
-  constexpr Index kHalf = kLanes<Isa> / 2;
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
-    const Floats floats = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count));
-    const auto doubles = __builtin_convertvector(floats, Vector<double, 2 * sizeof floats>);
-    const auto* bytes = reinterpret_cast<const char*>(&doubles);
-    store_some<Whole>(out + i, load<Floats>(bytes), 8 * lesser(count, kHalf));
-    if (count > kHalf) store_some<Whole>(out + i + kHalf, load<Floats>(bytes + sizeof floats), 8 * (count - kHalf));
+  for_each_piece<kHalves<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
+    const Widened<Isa> floats = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(in + i, 2 * count));
+    Registers<Floats, 4> doubles;
+    BFBLAS_UNROLL
+    for (int v = 0; v < 2; ++v) {
+      const auto wide = __builtin_convertvector(floats.at[v], Vector<double, 2 * sizeof(Floats)>);
+      doubles.at[2 * v] = load<Floats>(&wide);
+      doubles.at[2 * v + 1] = load<Floats>(reinterpret_cast<const char*>(&wide) + sizeof(Floats));
+    }
+    store_registers<Whole>(out + i, doubles, 8 * count);
   });
 }
 
 template <class Isa>
 void scale(float alpha, bf16* x, Index n) {
-  for_each_piece<kLanes<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
-    const auto values = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(x + i, 2 * count));
-    store_some<Whole>(x + i, Isa::round(values * alpha), 2 * count);
+  for_each_piece<kHalves<Isa>>(n, [&]<bool Whole>(Index i, Index count) BFBLAS_LAMBDA {
+    const Widened<Isa> values = widen_canonical<Isa>(load_some<Halves<Isa>, Whole>(x + i, 2 * count));
+    store_some<Whole>(x + i, Isa::round({values.at[0] * alpha, values.at[1] * alpha}), 2 * count);
   });
 }
 

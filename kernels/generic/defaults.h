@@ -20,15 +20,16 @@ struct EightWide {
 
 // What 128-bit vectors do well in plain C++.
 struct FourLanes : EightWide<16> {
-  using Four = Vector<bf16, 8>;
   using FourWords = Vector<std::uint32_t, 16>;
 
-  static BFBLAS_INLINE Floats widen(Four values) {
-    return as<Floats>(zip_low(Eight{}, __builtin_shufflevector(values, values, 0, 1, 2, 3, -1, -1, -1, -1)));
+  static BFBLAS_INLINE Registers<Floats, 2> widen(Eight values) {
+    return {as<Floats>(zip_low(Eight{}, values)), as<Floats>(zip_high(Eight{}, values))};
   }
 
-  static BFBLAS_INLINE Four round(Floats values) {
-    return __builtin_convertvector(round_upper_halves(as<FourWords>(values)) >> 16, Four);
+  static BFBLAS_INLINE Eight round(Registers<Floats, 2> values) {
+    const auto a = as<Eight>(values.at[0]), b = as<Eight>(values.at[1]);
+    return round_halves(__builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15),
+                        __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14));
   }
 
   static BFBLAS_INLINE void unzip(FourWords a, FourWords b, FourWords& even, FourWords& odd) {
@@ -37,8 +38,9 @@ struct FourLanes : EightWide<16> {
   }
 
   static BFBLAS_INLINE void spread(Run run, Floats* vectors) {
-    vectors[0] = as<Floats>(zip_low(Eight{}, run));
-    vectors[1] = as<Floats>(zip_high(Eight{}, run));
+    const auto floats = widen(run);
+    vectors[0] = floats.at[0];
+    vectors[1] = floats.at[1];
   }
 };
 

@@ -37,89 +37,95 @@ BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index co
   });
 }
 
-// Elements of type T, `step` apart if Strided, seen as floats.
-template <class Isa, class T, bool Strided>
-struct OutputRow {
-  using Floats = typename Isa::Floats;
-  using Stored = Vector<T, kLanes<Isa> * sizeof(T)>;
+// A piece of an output row of type T, seen as floats. Its elements are `step` apart if Strided.
+template <class Isa, class T, bool Strided, bool Whole>
+struct OutputPiece {
+  T* data;
+  Index step, count;
 
-  template <bool Whole>
-  static BFBLAS_INLINE Floats get(const T* from, Index step, Index count) {
-    Stored stored{};
-    if constexpr (Strided) {
-      BFBLAS_UNROLL
-      for (int lane = 0; lane < kLanes<Isa>; ++lane) stored[lane] = from[lesser<Index>(lane, count - 1) * step];
-    } else {
-      stored = load_some<Stored, Whole>(from, count * sizeof(T));
-    }
+  BFBLAS_INLINE Widened<Isa> get() const {
+    T gathered[kHalves<Isa>] = {};
+    for (Index i = 0; Strided && i < count; ++i) gathered[i] = data[i * step];
+    const T* from = Strided ? gathered : data;
     if constexpr (sizeof(T) == 2) {
-      return Isa::widen(stored);
+      return Isa::widen(load_some < Halves<Isa>, Whole || Strided > (from, 2 * count));
     } else {
-      return stored;
+      return load_registers < Widened<Isa>, Whole || Strided > (from, 4 * count);
     }
   }
 
-  template <bool Whole>
-  static BFBLAS_INLINE void put(T* to, Index step, Index count, Floats value) {
-    Stored stored;
+  BFBLAS_INLINE void put(const Widened<Isa>& values) const {
+    T to_scatter[kHalves<Isa>];
+    T* to = Strided ? to_scatter : data;
     if constexpr (sizeof(T) == 2) {
-      stored = Isa::round(value);
+      store_some<Whole || Strided>(to, Isa::round(values), 2 * count);
     } else {
-      stored = value;
+      store_registers<Whole || Strided>(to, values, 4 * count);
     }
-    if constexpr (Strided) {
-      for (Index lane = 0; lane < count; ++lane) to[lane * step] = stored[lane];
-    } else {
-      store_some<Whole>(to, stored, count * sizeof(T));
+    BFBLAS_UNROLL
+    for (int i = 0; i < kHalves<Isa>; ++i) {
+      if (Strided && (Whole || i < count)) data[i * step] = to_scatter[i];
     }
   }
 };
 
 template <class Isa, class T, Activation A, bool Strided>
-void finish_rows(const Output& output, const float* sums, Index ld, Index row, Index column, Index rows,
-                 Index columns) {
-  using Floats = typename Isa::Floats;
-  using Row = OutputRow<Isa, T, Strided>;
-  const Output out = output;  // a copy cannot alias the stores
-  const Update update = update_for(out.alpha, out.beta);
-  const Index step = Strided ? out.column_stride : 1;
-  for (Index i = row; i < row + rows; ++i, sums += ld) {
-    const Index first = out.triangle == Triangle::kUpper && i > column ? i : column;
-    const Index end = out.triangle == Triangle::kLower ? lesser(column + columns, i + 1) : column + columns;
-    if (first >= end) continue;
-    const float* from = sums + (first - column);
-    T* to = static_cast<T*>(out.data) + i * out.row_stride + first * step;
-    for_each_piece<kLanes<Isa>>(end - first, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
-      Floats value = load_some<Floats, Whole>(from + j, 4 * count);
-      if (A == Activation::kIdentity) {
-        const auto old = [&]() BFBLAS_LAMBDA { return Row::template get<Whole>(to + j * step, step, count); };
-        value = updated<Isa>(update, value, out.alpha, out.beta, old);
+void finish_rectangle(const Output& out, const float* sums, Index ld, Index row, Index column, Index rows,
+                      Index columns) {
+  // Copies, since a store might alias `out`.
+  const float alpha = out.alpha, beta = out.beta;
+  const float* bias = Strided ? nullptr : out.bias;
+  const Index row_stride = out.row_stride, step = Strided ? out.column_stride : 1;
+  T* corner = static_cast<T*>(out.data) + row * row_stride + column * step;
+  const bool scales = A == Activation::kIdentity && (alpha != 1 || beta != 0);
+
+  for_each_piece<kHalves<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
+    Widened<Isa> biases{};
+    if (bias) biases = load_registers<Widened<Isa>, Whole>(bias + column + j, 4 * count);
+    for (Index i = 0; i < rows; ++i) {
+      const OutputPiece<Isa, T, Strided, Whole> piece = {corner + i * row_stride + j * step, step, count};
+      auto values = load_registers<Widened<Isa>, Whole>(sums + i * ld + j, 4 * count);
+      if (scales) {
+        const Widened<Isa> old = beta != 0 ? piece.get() : Widened<Isa>{};
+        BFBLAS_UNROLL
+        for (int v = 0; v < 2; ++v) {
+          values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta,
+                                      [&]() BFBLAS_LAMBDA { return old.at[v]; });
+        }
       }
-      if (!Strided && out.bias) value += load_some<Floats, Whole>(out.bias + first + j, 4 * count);
-      Row::template put<Whole>(to + j * step, step, count, activate<Isa, A>(value));
-    });
-  }
+      if (bias) values = {values.at[0] + biases.at[0], values.at[1] + biases.at[1]};
+      piece.put({activate<Isa, A>(values.at[0]), activate<Isa, A>(values.at[1])});
+    }
+  });
 }
 
 template <class Isa, class T>
 BFBLAS_INLINE auto choose_finish(const Output& out) {
   switch (out.activation) {
     case Activation::kRelu:
-      return finish_rows<Isa, T, Activation::kRelu, false>;
+      return finish_rectangle<Isa, T, Activation::kRelu, false>;
     case Activation::kGelu:
-      return finish_rows<Isa, T, Activation::kGelu, false>;
+      return finish_rectangle<Isa, T, Activation::kGelu, false>;
     case Activation::kSilu:
-      return finish_rows<Isa, T, Activation::kSilu, false>;
+      return finish_rectangle<Isa, T, Activation::kSilu, false>;
     default:
-      return out.column_stride == 1 ? finish_rows<Isa, T, Activation::kIdentity, false>
-                                    : finish_rows<Isa, T, Activation::kIdentity, true>;
+      return out.column_stride == 1 ? finish_rectangle<Isa, T, Activation::kIdentity, false>
+                                    : finish_rectangle<Isa, T, Activation::kIdentity, true>;
   }
 }
 
 template <class Isa>
 void finish(const Output& out, const float* sums, Index ld, Index row, Index column, Index rows, Index columns) {
   const auto finish_all = out.type == Type::kF32 ? choose_finish<Isa, float>(out) : choose_finish<Isa, bf16>(out);
-  finish_all(out, sums, ld, row, column, rows, columns);
+  const bool upper = out.triangle == Triangle::kUpper;
+  if (out.triangle == Triangle::kWhole || (upper ? row + rows - 1 <= column : column + columns - 1 <= row)) {
+    return finish_all(out, sums, ld, row, column, rows, columns);
+  }
+  for (Index i = row; i < row + rows; ++i, sums += ld) {
+    const Index first = upper && i > column ? i : column;
+    const Index end = upper ? column + columns : lesser(column + columns, i + 1);
+    if (first < end) finish_all(out, sums + (first - column), ld, i, first, 1, end - first);
+  }
 }
 
 }  // namespace

@@ -10,7 +10,8 @@
 //          Optionally ThinAcross and ThinAlong: instruction sets for the fewest rows in those forms. With the second
 //          comes load_pair, which reads B from two lines.
 // Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows, dot_columns,
-// kDotUnroll. Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
+// kDotUnroll. Lanes    fma, widen, round, and unzip, which parts even words from odd ones. Optionally narrow_to_odd,
+// from doubles.
 #pragma once
 
 #include "kernels/generic/defaults.h"

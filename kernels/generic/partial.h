@@ -84,6 +84,35 @@ BFBLAS_INLINE void store_some(void* to, V value, Index bytes) {
   Whole ? store(to, value) : store_part(to, value, bytes);
 }
 
+template <class V, int Count>
+struct Registers {
+  using Register = V;
+  V at[Count];
+};
+
+template <class R, bool Whole>
+BFBLAS_INLINE R load_registers(const void* from, Index bytes) {
+  constexpr Index kSize = sizeof(typename R::Register);
+  R registers{};
+  BFBLAS_UNROLL
+  for (Index offset = 0; offset < Index{sizeof(R)}; offset += kSize) {
+    if (!Whole && offset >= bytes) break;
+    registers.at[offset / kSize] =
+        load_some<typename R::Register, Whole>(static_cast<const char*>(from) + offset, lesser(bytes - offset, kSize));
+  }
+  return registers;
+}
+
+template <bool Whole, class V, int Count>
+BFBLAS_INLINE void store_registers(void* to, const Registers<V, Count>& registers, Index bytes) {
+  constexpr Index kSize = sizeof(V);
+  BFBLAS_UNROLL
+  for (Index offset = 0; offset < Count * kSize; offset += kSize) {
+    if (!Whole && offset >= bytes) break;
+    store_some<Whole>(static_cast<char*>(to) + offset, registers.at[offset / kSize], lesser(bytes - offset, kSize));
+  }
+}
+
 // Calls body<Whole>(first, count) for each piece of Width in [0, size).
 template <int Width, class Body>
 BFBLAS_INLINE void for_each_piece(Index size, Body body) {

@@ -6,6 +6,7 @@ namespace bfblas {
 namespace {
 
 struct Avx2Lanes : EightWide<32> {
+  using Sixteen = Vector<bf16, 32>;
   using EightWords = Vector<std::uint32_t, 32>;
 
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
@@ -20,15 +21,23 @@ struct Avx2Lanes : EightWide<32> {
     return _mm256_permute2f128_ps(a, b, 0x20) + _mm256_permute2f128_ps(a, b, 0x31);
   }
 
-  static BFBLAS_INLINE Floats widen(Eight values) {
-    return as<Floats>(_mm256_slli_epi32(_mm256_cvtepu16_epi32(as<__m128i>(values)), 16));
+  static BFBLAS_INLINE void spread(Run run, Floats* vectors) {
+    vectors[0] = as<Floats>(_mm256_slli_epi32(_mm256_cvtepu16_epi32(as<__m128i>(run)), 16));
   }
 
-  static BFBLAS_INLINE void spread(Run run, Floats* vectors) { vectors[0] = widen(run); }
+  // Packing and unpacking stay within 128-bit lanes, so the middle quarters of the bf16 register change places.
+  static BFBLAS_INLINE Registers<Floats, 2> widen(Sixteen values) {
+    const __m256i crossed = _mm256_permute4x64_epi64(as<__m256i>(values), 0xd8);
+    return {as<Floats>(_mm256_unpacklo_epi16(__m256i{}, crossed)),
+            as<Floats>(_mm256_unpackhi_epi16(__m256i{}, crossed))};
+  }
 
-  static BFBLAS_INLINE Eight round(Floats values) {
-    const auto words = as<__m256i>(round_upper_halves(as<EightWords>(values)) >> 16);
-    return as<Eight>(_mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)));
+  static BFBLAS_INLINE Sixteen round(Registers<Floats, 2> values) {
+    const auto pack = [](EightWords a, EightWords b)
+                          BFBLAS_LAMBDA { return as<Sixteen>(_mm256_packus_epi32(as<__m256i>(a), as<__m256i>(b))); };
+    const auto a = as<EightWords>(values.at[0]), b = as<EightWords>(values.at[1]);
+    const Sixteen crossed = round_halves(pack(a >> 16, b >> 16), pack(a & 0xffff, b & 0xffff));
+    return as<Sixteen>(_mm256_permute4x64_epi64(as<__m256i>(crossed), 0xd8));
   }
 
   static BFBLAS_INLINE void unzip(EightWords a, EightWords b, EightWords& even, EightWords& odd) {

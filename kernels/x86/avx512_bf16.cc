@@ -89,12 +89,18 @@ struct Avx512Bf16 {
 
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 
-  static BFBLAS_INLINE Floats widen(Slice values) {
-    return as<Floats>(_mm512_slli_epi32(_mm512_cvtepu16_epi32(as<__m256i>(values)), 16));
+  static BFBLAS_INLINE Registers<Floats, 2> widen(Run values) {
+    constexpr auto kUpperHalves = 0xaaaaaaaa;
+    constexpr SixteenWords kFirst = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return {as<Floats>(_mm512_maskz_permutexvar_epi16(kUpperHalves, as<__m512i>(kFirst << 16), as<__m512i>(values))),
+            as<Floats>(
+                _mm512_maskz_permutexvar_epi16(kUpperHalves, as<__m512i>((kFirst + 16) << 16), as<__m512i>(values)))};
   }
 
   // The instruction ignores MXCSR, flushes denormals and quiets NaNs, just as the conversions require.
-  static BFBLAS_INLINE Slice round(Floats values) { return as<Slice>(_mm512_cvtneps_pbh(values)); }
+  static BFBLAS_INLINE Run round(Registers<Floats, 2> values) {
+    return as<Run>(_mm512_cvtne2ps_pbh(values.at[1], values.at[0]));
+  }
 
   static BFBLAS_INLINE void unzip(SixteenWords a, SixteenWords b, SixteenWords& even, SixteenWords& odd) {
     even = __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
