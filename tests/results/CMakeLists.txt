@@ -16,8 +16,8 @@ endfunction()
 # BFBLAS_TEST_BUDGET caps each sweep, in millions of multiply-adds. Without it, every case runs.
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   add_results_test(results.with_bf16 ARGUMENTS --gtest_filter=*/bfmmla
-                   ENVIRONMENT QEMU_CPU=max,sve=off BFBLAS_TEST_BUDGET=20)
-  add_results_test(results.without_bf16 ENVIRONMENT QEMU_CPU=neoverse-n1 BFBLAS_TEST_BUDGET=10)
+                   ENVIRONMENT QEMU_CPU=max,sve=off BFBLAS_TEST_BUDGET=50)
+  add_results_test(results.without_bf16 ENVIRONMENT QEMU_CPU=neoverse-n1 BFBLAS_TEST_BUDGET=30)
 elseif(BFBLAS_SANITIZE MATCHES thread)
   add_results_test(results ARGUMENTS --gtest_filter=*Thread*:*Batch* ENVIRONMENT BFBLAS_TEST_BUDGET=50)
   set_property(TEST results APPEND PROPERTY LABELS threads)

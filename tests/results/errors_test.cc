@@ -45,7 +45,7 @@ TEST_P(Results, TheLowestNumberWins) {
   for_each_valid_trial([](Trial& trial) {
     std::vector<Flaw> flaws = flaws_of(trial.call());
     std::erase_if(flaws, [](const Flaw& flaw) { return flaw.is_hostile; });
-    std::ranges::stable_sort(flaws, std::greater(), &Flaw::number);
+    std::ranges::sort(flaws, std::greater(), &Flaw::number);
     // Flaws pile up, from the highest number down.
     Call call = trial.call();
     for (const Flaw& flaw : flaws) {
