@@ -1,6 +1,7 @@
 #include "threading/workers.h"
 
 #include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/cache_aligned_allocator.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -16,6 +17,7 @@
 #include <climits>
 #include <cstdlib>
 #include <new>
+#include <vector>
 
 #include "threading/headroom.h"
 #include "threading/scratch.h"
@@ -120,6 +122,11 @@ bool enrol_caller() {
   if (!arena) return false;
   entered = true;
   trial.add_caller();
+  // A newer oneTBB deadlocks if an allocation fails while it builds its scheduler, so its pool is filled beforehand.
+  use_onetbb([] {
+    using Buffer = std::vector<std::byte, tbb::cache_aligned_allocator<std::byte>>;
+    for (const std::size_t bytes : {1 << 7, 1 << 18}) Buffer().reserve(bytes);
+  });
   return ArenaSlot::keep(arena) != nullptr;
 }
 

@@ -15,10 +15,6 @@ target_include_directories(host_gate PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(host_gate PUBLIC BFBLAS_SLOWDOWN=${slowdown})
 target_link_libraries(host_gate PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-if(CMAKE_CROSSCOMPILING)
-  target_compile_definitions(host_gate PUBLIC BFBLAS_EMULATED)
-endif()
-
 add_library(host_main STATIC main.cc)
 target_link_libraries(host_main PUBLIC host_gate GTest::gtest)
 # Lazy binding would write to the loader's variables in the middle of a test.
@@ -37,13 +33,10 @@ endfunction()
 
 add_host(plain_host SOURCES plain_host_test.cc LIBRARIES bfblas)
 add_host(tbb_host SOURCES tbb_host_test.cc LIBRARIES bfblas TBB::tbb)
-# Sanitizers replace the allocator and reserve terabytes, and an emulator has a footprint of its own.
-if(NOT BFBLAS_SANITIZE)
-  add_host(starved_host SOURCES starved_host_test.cc interposer.cc LIBRARIES bfblas)
+# Sanitizers replace the allocator and reserve terabytes, and an emulator has memory and threads of its own.
+if(NOT BFBLAS_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_host(starved_host SOURCES starved_host_test.cc memory_test.cc interposer.cc LIBRARIES bfblas)
   set_target_properties(starved_host PROPERTIES ENABLE_EXPORTS ON)
-  if(NOT CMAKE_CROSSCOMPILING)
-    target_sources(starved_host PRIVATE memory_test.cc)
-  endif()
 endif()
 
 add_host(loader_host SOURCES loader_test.cc messages_test.cc)

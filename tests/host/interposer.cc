@@ -129,6 +129,9 @@ FILE* fopen64(const char* path, const char* mode) {
   return original(fopen64, "fopen64")(redirected ? mounts : path, mode);
 }
 
+// Which of the two the C++ library calls depends on how it was built.
+[[gnu::alias("fopen64")]] FILE* fopen(const char* path, const char* mode);
+
 long sysconf(int name) noexcept {
   if (cpus != 0 && (name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF)) return cpus;
   return __sysconf(name);

@@ -133,9 +133,6 @@ TEST_F(WideMachine, OwnLimitOfTwoThreads) {
 
 // A thread that ends makes the C library unmap the stacks of the parent's workers, which oneTBB must then not touch.
 TEST_F(WideMachine, ChildRunsAThreadOfItsOwnAndExits) {
-#ifdef BFBLAS_EMULATED
-  GTEST_SKIP() << "qemu cannot start a thread in the child of a threaded process";
-#endif
   bfblas_set_num_threads(48);
   Product product(kLarge);
   const long before = thread_count();
@@ -197,7 +194,7 @@ bool tiny_loop_survives(Restrict restrict) {
     Product product(kTiny);
     bool right = product.runs_right() && restrict();
     refuse(Resource::kMemory, kNever, kNever);
-    for (int i = 0; i < 10'000 / BFBLAS_SLOWDOWN; ++i) right = right && product.runs_right();
+    for (int i = 0; i < 10'000; ++i) right = right && product.runs_right();
     _exit(right && requests() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
   });
 }
