@@ -1,8 +1,17 @@
 #include "lib/partition.h"
 
-#include <limits>
+#include <cmath>
 
 namespace bfblas {
+namespace {
+
+// A tile that reads B in place must keep all of its rows.
+Index row_unit(const Plan& plan) {
+  const bool in_place = plan.form != Form::kPacked && plan.form != Form::kWeights;
+  return in_place ? plan.backend->tuning.tile_rows : std::max(2, plan.backend->layout.panel_rows);
+}
+
+}  // namespace
 
 Partition::Partition(const Problem& problem, const Plan& plan, int threads)
     : m_(problem.m),
@@ -10,9 +19,10 @@ Partition::Partition(const Problem& problem, const Plan& plan, int threads)
       k_(problem.k),
       parts_(plan.parts),
       part_k_(plan.part_k),
-      row_unit_(plan.backend->tuning.tile_rows),
+      row_unit_(row_unit(plan)),
       row_units_(ceil_div(m_, row_unit_)),
-      strip_cells_(ceil_div(n_, kLineUnit)) {
+      column_unit_(plan.form == Form::kDot ? 4 : plan.backend->layout.group),
+      strip_cells_(ceil_div(n_, column_unit_)) {
   if (threads == 1) return;
   // The tasks of a triangle are uneven, so it needs several for each thread whatever they cost.
   const bool triangle = problem.out.triangle != Triangle::kWhole;
@@ -31,21 +41,34 @@ Partition::Partition(const Problem& problem, const Plan& plan, int threads)
   tasks_ = cut.tasks;
 }
 
-Partition::Cut Partition::best_cut(Index tasks, const Costs& costs) const {
-  Cut best = {1, 1, std::numeric_limits<float>::infinity()};
+Partition::Cut Partition::cut_with(Index bands, Index tasks, const Costs& costs) const {
+  const Index strips = parts_ * bands;
+  const Index task_cells = ceil_div(strips * strip_cells_, tasks);
+  // Tasks beyond these would not shorten the longest.
+  const Index needed = ceil_div(strips * strip_cells_, task_cells);
+  // A task reads its rows of A again for each strip that it touches.
+  const bool straddles = needed % strips != 0 && strips % needed != 0;
+  const auto touched = static_cast<float>(ceil_div(task_cells, strip_cells_) + straddles);
+  const auto rows = static_cast<float>(std::min(m_, ceil_div(row_units_, bands) * row_unit_));
+  const auto columns = static_cast<float>(task_cells * std::min(n_, column_unit_));
   const auto k = static_cast<float>(part_k_);
-  for (Index bands = 1; bands <= std::min(row_units_, tasks); ++bands) {
-    const Index strips = parts_ * bands;
-    const Index task_cells = ceil_div(strips * strip_cells_, tasks);
-    // Tasks beyond these would not shorten the longest.
-    const Index needed = ceil_div(strips * strip_cells_, task_cells);
-    // A task reads its rows of A again for each strip that it touches.
-    const bool straddles = needed % strips != 0 && strips % needed != 0;
-    const auto touched = static_cast<float>(ceil_div(task_cells, strip_cells_) + straddles);
-    const auto rows = static_cast<float>(std::min(m_, ceil_div(row_units_, bands) * row_unit_));
-    const auto columns = static_cast<float>(task_cells * std::min(n_, kLineUnit));
-    const float busiest = costs.total(rows, columns, k) + (touched - 1) * rows * k * costs.a;
-    if (busiest < best.busiest) best = {bands, needed, busiest};
+  const float cost = costs.total(rows, columns, k) + (touched - 1) * rows * k * costs.a;
+  // Idle threads are a certain loss and the cost of packing only an estimate, so uneven cuts are held against more.
+  const float mean = static_cast<float>(m_ * n_) * static_cast<float>(k_) / static_cast<float>(tasks);
+  const float excess = std::max(0.F, rows * columns * k / mean - 1.05F);
+  return {bands, needed, cost * (1 + 4 * excess)};
+}
+
+Partition::Cut Partition::best_cut(Index tasks, const Costs& costs) const {
+  // Tasks pack least when they spend as much on A as on B. Only cuts near that one are worth trying.
+  constexpr Index kReach = 16;
+  const Index most = std::min(row_units_, tasks);
+  const float ideal = std::sqrt(static_cast<float>(tasks) * static_cast<float>(m_) * costs.a /
+                                (static_cast<float>(parts_ * n_) * costs.b));
+  const auto middle = static_cast<Index>(std::min(ideal, static_cast<float>(most)));
+  Cut best = cut_with(most, tasks, costs);
+  for (Index bands = std::max<Index>(1, middle - kReach); bands < std::min(most, middle + kReach); ++bands) {
+    if (const Cut cut = cut_with(bands, tasks, costs); cut.busiest < best.busiest) best = cut;
   }
   return best;
 }

@@ -4,11 +4,10 @@
 #include <algorithm>
 
 #include "lib/plan.h"
-#include "lib/workspace.h"
 
 namespace bfblas {
 
-// The output is cut into bands of rows. Each band, for each part of K, is a strip of cells kLineUnit columns wide. The
+// The output is cut into bands of rows. Each band, for each part of K, is a strip of cells a few columns wide. The
 // strips are laid end to end and cut into equal tasks, which balances any number of threads, primes included.
 class Partition {
  public:
@@ -26,7 +25,7 @@ class Partition {
       const Index count = std::min(end - cell, strip_cells_ - first);
       const Index part = strip / bands_, band = strip % bands_;
       visit(Region{{band_start(band), band_start(band + 1)},
-                   {first * kLineUnit, std::min(n_, (first + count) * kLineUnit)},
+                   {first * column_unit_, std::min(n_, (first + count) * column_unit_)},
                    {part * part_k_, std::min(k_, (part + 1) * part_k_)}},
             part);
       cell += count;
@@ -42,12 +41,13 @@ class Partition {
   // Where the i-th of `count` near-equal shares of `total` starts.
   static Index share(Index total, Index i, Index count) { return total / count * i + total % count * i / count; }
 
+  Cut cut_with(Index bands, Index tasks, const Costs& costs) const;
   Cut best_cut(Index tasks, const Costs& costs) const;
   Index cells() const { return parts_ * bands_ * strip_cells_; }
   Index band_start(Index band) const { return std::min(m_, share(row_units_, band, bands_) * row_unit_); }
 
   Index m_, n_, k_, parts_, part_k_;
-  Index row_unit_, row_units_, strip_cells_;
+  Index row_unit_, row_units_, column_unit_, strip_cells_;
   Index bands_ = 1, tasks_ = 1;
 };
 

@@ -75,7 +75,7 @@ Index even_piece(Index size, Index most, Index unit) {
 
 // With few outputs and a long K, only parts of K give many threads something to do.
 void split_k(const Problem& problem, Plan& plan) {
-  constexpr Index kLeastPart = 1024, kMostParts = 256, kFewOutputs = 32 << 10, kFewColumns = 256;
+  constexpr Index kLeastPart = 1024, kMostParts = 1024, kFewOutputs = 32 << 10, kFewColumns = 256;
   plan.parts = 1;
   plan.part_k = problem.k;
   if (problem.k < 2 * kLeastPart || plan.form == Form::kWeights || problem.out.triangle != Triangle::kWhole) return;

@@ -7,7 +7,8 @@
 
 namespace bfblas {
 
-// `problem` is the one that the plan is about. The region's columns start at a multiple of kLineUnit.
+// `problem` is the one that the plan is about. The region's columns start at a multiple of the group, unless the form
+// is kDot.
 void multiply_region(const Problem& problem, const Plan& plan, const Region& region, std::byte* scratch);
 
 }  // namespace bfblas

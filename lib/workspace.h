@@ -8,7 +8,7 @@
 
 namespace bfblas {
 
-// Blocks and regions start at multiples of these, which suit the groups and runs of every backend.
+// Blocks start at multiples of these, which suit the groups and runs of every backend.
 constexpr Index kLineUnit = 16;
 constexpr Index kDepthUnit = 32;
 
