@@ -148,13 +148,18 @@ tbb::task_arena* smaller_arena(int limit) {
   return arena;
 }
 
+// Without an arena, it runs in the caller's.
 template <class Body>
-void run_in_parallel(int threads, const Body& body) {
-  // An isolated context does not inherit the host's cancellation; fp_settings gives workers the caller's mode.
+void run_in_parallel(tbb::task_arena* arena, int threads, const Body& body) {
+  // An isolated context does not inherit the host's cancellation. fp_settings gives workers the caller's mode, which
+  // must be read here: entering an arena switches to the mode that the arena was made in.
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
   // Without isolate, a waiting caller could take up a task of the host that calls the library on the same scratch.
-  tbb::this_task_arena::isolate(
-      [&] { tbb::parallel_for(tbb::blocked_range<int>(0, threads), body, tbb::simple_partitioner(), context); });
+  const auto run = [&] {
+    tbb::this_task_arena::isolate(
+        [&] { tbb::parallel_for(tbb::blocked_range<int>(0, threads), body, tbb::simple_partitioner(), context); });
+  };
+  arena ? arena->execute(run) : run();
 }
 
 }  // namespace
@@ -178,8 +183,7 @@ void run_on_workers(int threads, int limit, std::int64_t tasks, std::byte* scrat
   };
   use_onetbb([&] {
     tbb::task_arena* arena = smaller_arena(limit);
-    if (!trial.allows((arena ? limit : onetbb_limit()) - 1)) return;
-    arena ? arena->execute([&] { run_in_parallel(threads, help); }) : run_in_parallel(threads, help);
+    if (trial.allows((arena ? limit : onetbb_limit()) - 1)) run_in_parallel(arena, threads, help);
   });
   drain(scratch);
 }

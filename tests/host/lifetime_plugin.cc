@@ -15,8 +15,8 @@ struct Lifetime {
   bool ran;
 };
 
-const Lifetime lifetime;
+const Lifetime kLifetime;
 
 }  // namespace
 
-extern "C" bool constructor_ran() { return lifetime.ran; }
+extern "C" bool constructor_ran() { return kLifetime.ran; }

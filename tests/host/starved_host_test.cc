@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include <barrier>
+#include <cfenv>
 #include <climits>
 #include <fstream>
 #include <latch>
@@ -129,6 +130,23 @@ TEST_F(WideMachine, QuotaOfTwoCpus) {
 TEST_F(WideMachine, OwnLimitOfTwoThreads) {
   bfblas_set_num_threads(2);
   expect_threads(2);
+}
+
+// Below the machine's size the library works in an arena of its own, which has a floating-point mode of its own.
+TEST_F(WideMachine, NarrowTeamFollowsTheCallersRoundingMode) {
+  Product product(kLarge);
+  const auto scaled = [&](int threads) {
+    bfblas_set_num_threads(threads);
+    const int side = kLarge.n;
+    cblas_sbgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, side, side, side, 0.1F, product.a.data(), side,
+                 product.b.data(), side, 0, product.c.data(), side);
+    return product.c;
+  };
+  const auto nearest = scaled(2);
+  std::fesetround(FE_UPWARD);
+  const auto upward = scaled(1);
+  EXPECT_FALSE(upward == nearest);
+  EXPECT_TRUE(scaled(2) == upward);
 }
 
 // A thread that ends makes the C library unmap the stacks of the parent's workers, which oneTBB must then not touch.
