@@ -22,13 +22,19 @@ target_link_options(host_main PUBLIC LINKER:-z,now)
 
 add_custom_target(host_tests)
 
+# A sanitizer's own locks and leak check do not survive the fork of a process with threads.
+set(filter *)
+if(BFBLAS_SANITIZE)
+  set(filter -*Fork*)
+endif()
+
 function(add_host name)
   cmake_parse_arguments(PARSE_ARGV 1 host "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${host_SOURCES})
   target_link_libraries(${name} PRIVATE host_main ${host_LIBRARIES})
   add_dependencies(host_tests ${name})
   gtest_discover_tests(${name} TEST_PREFIX host. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS host TIMEOUT 300)
+                       TEST_FILTER ${filter} PROPERTIES LABELS host TIMEOUT 300)
 endfunction()
 
 add_host(plain_host SOURCES plain_host_test.cc LIBRARIES bfblas)
