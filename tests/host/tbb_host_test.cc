@@ -1,6 +1,7 @@
 // A host that uses oneTBB itself.
 #include <gtest/gtest.h>
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -143,6 +144,8 @@ TEST_F(TbbHost, ForkAfterOnlyTheHostHasUsedOneTbb) {
 }
 
 TEST(TbbHostShutdown, HostCanStillJoinTheWorkers) {
+  // Under a lower limit, such as a quota, the library keeps an arena, and that holds on to the workers.
+  bfblas_set_num_threads(tbb::info::default_concurrency());
   tbb::task_scheduler_handle scheduler{tbb::attach{}};
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(product));
