@@ -74,11 +74,7 @@ class DotTile {
     BFBLAS_UNROLL
     for (int v = 0; v <= kVectors; ++v) store(totals + v * kLanes<Isa>, v < kVectors ? sums_[v] : Floats{});
     float* c = block.c + row * block.ldc + column;
-    if (columns == Columns) {
-      update_rows<Isa>(totals, Columns, Rows, Columns, block.alpha, block.beta, c, block.ldc);
-    } else {
-      update_rows<Isa>(totals, Columns, Rows, columns, block.alpha, block.beta, c, block.ldc);
-    }
+    update_rows<Isa>(totals, Columns, Rows, columns, block.alpha, block.beta, c, block.ldc);
   }
 
  private:
@@ -114,21 +110,29 @@ class DotTile {
 };
 
 template <class Isa, int Rows, int Columns>
-[[gnu::noinline]] void dot_tile(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+BFBLAS_INLINE void dot_tile(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
   DotTile<Isa, Rows, Columns> tile(block, row, column, columns);
   tile.accumulate(block.k, prefetcher);
   tile.write(block, row, column, columns);
 }
 
-// Takes every row of A past a few columns of B, which stay in L1 meanwhile.
 template <class Isa, int Rows, int Columns>
-BFBLAS_INLINE void dot_columns(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
-  for (; row + Rows <= block.m; row += Rows) dot_tile<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
-  if constexpr (Rows > 1) dot_columns<Isa, Rows - 1, Columns>(block, row, column, columns, prefetcher);
+[[gnu::noinline]] void dot_edge(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+  dot_tile<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
 }
 
+// The rows from `row` on, past the same few columns of B.
+template <class Isa, int Rows, int Columns>
+BFBLAS_INLINE void dot_edges(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+  if constexpr (Rows > 0) {
+    for (; row + Rows <= block.m; row += Rows) dot_edge<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
+    dot_edges<Isa, Rows - 1, Columns>(block, row, column, columns, prefetcher);
+  }
+}
+
+// Every row of A passes a few columns of B, which stay in L1 meanwhile.
 template <class Isa, int Rows = Isa::kDotRows>
-void multiply_dots(const Block& block) {
+[[gnu::noinline]] void multiply_dots(const Block& block) {
   if constexpr (Rows > 1) {
     if (block.m < Rows) return multiply_dots<Isa, Rows - 1>(block);
   }
@@ -140,15 +144,21 @@ void multiply_dots(const Block& block) {
     upcoming = Prefetcher(block.upcoming, tiles * ceil_div(2 * block.k, kBurstBytes));
     prefetcher = &upcoming;
   }
-  for (Index column = 0; column < block.n; column += kWidest) {
-    const Index columns = lesser<Index>(block.n - column, kWidest);
-    if (columns > 4) {
-      dot_columns<Isa, Rows, kWidest>(block, 0, column, columns, prefetcher);
-    } else if (columns > 1) {
-      dot_columns<Isa, Rows, 4>(block, 0, column, columns, prefetcher);
-    } else {
-      dot_columns<Isa, Rows, 1>(block, 0, column, columns, prefetcher);
-    }
+  Index column = 0;
+  for (; column + kWidest <= block.n; column += kWidest) {
+    Index row = 0;
+    do {
+      dot_tile<Isa, Rows, kWidest>(block, row, column, kWidest, prefetcher);
+      row += Rows;
+    } while (Rows == Isa::kDotRows && row + Rows <= block.m);
+    if constexpr (Rows == Isa::kDotRows) dot_edges<Isa, Rows - 1, kWidest>(block, row, column, kWidest, prefetcher);
+  }
+  if (const Index columns = block.n - column; columns > 4) {
+    dot_edges<Isa, Rows, kWidest>(block, 0, column, columns, prefetcher);
+  } else if (columns > 1) {
+    dot_edges<Isa, Rows, 4>(block, 0, column, columns, prefetcher);
+  } else if (columns == 1) {
+    dot_edges<Isa, Rows, 1>(block, 0, column, columns, prefetcher);
   }
   if (block.finish) finish<Isa>(*block.finish, block.c, block.ldc, block.row, block.column, block.m, block.n);
 }

@@ -29,6 +29,7 @@ BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index co
   using Floats = typename Isa::Floats;
   const Update update = beta == 0 ? Update::kScale : Update::kBlend;
   for_each_piece<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
+#pragma GCC unroll 4
     for (Index i = 0; i < rows; ++i) {
       float* to = c + i * ldc + j;
       const auto old = [&]() BFBLAS_LAMBDA { return load_some<Floats, Whole>(to, 4 * count); };
