@@ -31,8 +31,9 @@ require() {
 library_packages=(g++ cmake ninja-build libtbb-dev)
 
 # configure NAME OPTION...: configures a folder under build/ and leaves its path in $build.
-# CMake reads CC, CXX and TBB_DIR only once a folder, so each compiler gets its own and TBB_DIR is looked up anew.
+# CMake reads the environment only once a folder, so each compiler gets its own, and TBB_DIR and LDFLAGS are reread.
 configure() {
   build=build/$1${CXX:+-${CXX##*/}}
-  cmake -S . -B "$build" -G Ninja --log-level=WARNING -U TBB_DIR -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+  cmake -S . -B "$build" -G Ninja --log-level=WARNING -U TBB_DIR -U 'CMAKE_*_LINKER_FLAGS' \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
 }
