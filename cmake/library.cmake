@@ -18,14 +18,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   bfblas_add_backend(kernels/arm/bfmmla.cc -march=armv8.2-a+bf16 ${keep_order})
   bfblas_add_backend(kernels/arm/neon.cc ${keep_order})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  bfblas_add_backend(kernels/x86/avx512_bf16.cc -mavx512bf16 -mavx512bw -mavx512dq -mavx512vl -mbmi2)
-  bfblas_add_backend(kernels/x86/avx2.cc -mavx2 -mfma)
+  # g++ would spill pointers into vector registers, where they queue behind a whole tile's arithmetic.
+  set(spill_to_memory "$<$<CXX_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec$<COMMA>^inter_unit_moves_from_vec>")
+  bfblas_add_backend(kernels/x86/avx512_bf16.cc -mavx512bf16 -mavx512bw -mavx512dq -mavx512vl -mbmi2 ${spill_to_memory})
+  bfblas_add_backend(kernels/x86/avx2.cc -mavx2 -mfma ${spill_to_memory})
 endif()
 
 target_include_directories(bfblas_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(bfblas_core PRIVATE BFBLAS_VERSION="${PROJECT_VERSION}")
-# Contraction would let the same expression round differently in two kernels. -O3 only bloats loops unrolled by hand.
-target_compile_options(bfblas_core PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
+# Contraction would let the same expression round differently in two kernels. Loops are vectorised and unrolled by
+# hand; the compiler would only add wide loads of structs, which stall on the narrow stores that filled them.
+target_compile_options(bfblas_core PRIVATE -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize $<$<CONFIG:Release>:-O2>)
 target_link_libraries(bfblas_core PUBLIC TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(bfblas_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 

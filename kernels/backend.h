@@ -52,6 +52,9 @@ enum class Form : std::uint8_t {
 };
 constexpr int kFormCount = 5;
 
+// With no more rows than this, memory sets the pace of a product.
+constexpr int kOnePassRows = 8;
+
 // Memory that is needed next, to be prefetched evenly while a block is multiplied.
 struct Upcoming {
   const char* data;
@@ -66,14 +69,18 @@ struct Block {
   Index m, n, k;
   const void* a;
   Index a_stride;  // bytes between panels, or between rows for kDot
+  Index a_step;    // bytes between units of a row, if a panel is one row
   const void* b;
   Index b_stride;  // bytes between panels, or the operand's larger stride when it is read in place
   float* c;
   Index ldc;
   float alpha, beta;
-  // If set, c is passed on to it at (row, column) while still in L1. Except for kDot, c may then be null.
+  // If set, each tile is passed on to it while still in L1, and c may be null. Not for kDot.
   const Output* finish;
   Index row, column;
+  // Whether the operands are too large for L2. If so, kAcross and kDot prefetch B, and the other forms `upcoming`.
+  bool prefetches;
+  bool streams_b;  // kWeights prefetches B instead; for at most kOnePassRows rows
   Upcoming upcoming;
 };
 
@@ -95,8 +102,9 @@ struct Layout {
 struct Tuning {
   int tile_rows, tile_columns;
   int kc;
-  int least_kc;       // when B is read in place across K
+  int least_kc;       // for one row, when B is read in place across K
   int in_place_rows;  // up to here, B across or along K is better read in place than packed
+  int tiny_rows;      // the same for a tiny product, which stays in L1
   int dot_rows;       // the most rows for kDot
   float multiply_adds_per_ns;
   float pack_across, pack_along;  // for an element
@@ -124,7 +132,8 @@ struct Backend {
   Layout layout;
   Tuning tuning;
   Pack pack_a, pack_b, pack_weights;
-  Pack pack_rows;                              // plain bf16 rows, for kDot
+  Pack pack_a_across;  // may be null; cheaper for A across K: the units of all rows together, `stride` bytes apart
+  Pack pack_rows;      // plain bf16 rows, for kDot
   void (*multiply[kFormCount])(const Block&);  // kAlong may be null
   void (*finish)(const Output& out, const float* sums, Index ld, Index row, Index column, Index rows, Index columns);
   VectorKernels vectors;

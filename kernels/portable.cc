@@ -18,10 +18,9 @@ struct Portable : Fp32<PortableLanes> {
   static constexpr int kMostSums = 8;
   static constexpr int kUnroll = 1;
   static constexpr int kStreamsPerBase = 1;
-  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 2;
 
-  static constexpr int tile_rows(Index /*m*/, Index /*groups*/) { return 4; }
+  static constexpr int tile_rows(const Block& /*block*/, Index /*groups*/) { return 4; }
   static constexpr int most_groups(int rows, Form /*form*/) { return rows <= 2 ? 2 : 1; }
   static constexpr int dot_columns(int /*rows*/) { return 4; }
 };
@@ -32,8 +31,9 @@ extern constexpr Backend kPortableBackend = make_backend<Portable>("portable", 0
                                                                    {.tile_rows = 4,
                                                                     .tile_columns = 8,
                                                                     .kc = 256,
-                                                                    .least_kc = 32,
+                                                                    .least_kc = 8,
                                                                     .in_place_rows = 8,
+                                                                    .tiny_rows = 8,
                                                                     .dot_rows = 8,
                                                                     .multiply_adds_per_ns = 20,
                                                                     .pack_across = 1.5,

@@ -30,7 +30,7 @@ struct GroupedBatch {
   Index groups() const { return group_count; }
   Index size(Index group) const { return group_size[group]; }
 
-  Problem check(Call& call, Index g) const {
+  Problem check(auto& call, Index g) const {
     return check_shape(call,
                        {order, transa[g], transb[g], m[g], n[g], k[g], alpha[g], nullptr, lda[g], nullptr, ldb[g],
                         beta[g], nullptr, ldc[g], Type::kF32},
@@ -38,7 +38,7 @@ struct GroupedBatch {
   }
 
   Problem problem(Index group) const {
-    Call checked_before(kGrouped, kInterface);
+    QuietCall checked_before(kInterface);
     return check(checked_before, group);
   }
 
@@ -64,7 +64,7 @@ struct GroupedBatch {
   }
 
   void run() const {
-    Call call(kGrouped, kInterface);
+    Call call(kInterface, kGrouped);
     call.is_row_major(order);
     call.require_at_least({"group_count", 14}, group_count, 0);
     if (group_count > 0) check_arrays(call);
@@ -105,7 +105,7 @@ struct StridedBatch {
   }
 
   void run(Interface interface) {
-    Call call(kStrided, interface);
+    Call call(interface, kStrided);
     const GemmNumbers& numbers = gemm_numbers(given.order);
     shape = check_shape(call, given, numbers);
     call.require_at_least({"count", 17}, count, 0);

@@ -9,9 +9,8 @@ constexpr Routine kSbgemm = {"sbgemm", "SBGEMM "};
 constexpr Routine kBgemm = {"bgemm", "BGEMM "};
 constexpr Routine kSbgemmt = {"sbgemmt", "SBGEMMT "};
 
-// Inlined into each entry point, so that a tiny product's arguments never go through memory.
-[[gnu::always_inline]] inline void check_and_multiply(Call& call, const char* name, const GemmArguments& given,
-                                                      const GemmNumbers& numbers, Triangle triangle) {
+void check_and_multiply(Call& call, const char* name, const GemmArguments& given, const GemmNumbers& numbers,
+                        Triangle triangle) {
   Problem problem = check_shape(call, given, numbers);
   check_pointers(call, problem, numbers, given.a, given.b, given.c);
   if (call.refused()) return;
@@ -19,15 +18,36 @@ constexpr Routine kSbgemmt = {"sbgemmt", "SBGEMMT "};
   run_logged(name, {given.m, given.n, given.k}, [&](const Settings& settings) { return multiply(problem, settings); });
 }
 
-[[gnu::always_inline]] inline void gemm(const Routine& routine, Interface interface, const GemmArguments& given) {
-  Call call(routine, interface);
+[[gnu::noinline]] void general_gemm(const Routine& routine, Interface interface, const GemmArguments& given) {
+  Call call(interface, routine);
   check_and_multiply(call, routine.name, given, gemm_numbers(given.order), Triangle::kWhole);
+}
+
+// With the order as a constant, little is left of working out the layout.
+template <int Order>
+[[gnu::always_inline]] inline bool try_tiny_gemm(Interface interface, GemmArguments given, const Backend& backend) {
+  given.order = Order;
+  QuietCall call(interface);
+  const Problem problem = check_shape(call, given, kColumnMajorNumbers);
+  if (call.has_fault() || !is_tiny(problem, backend) || !tiny::is_usual(problem)) return false;
+  tiny::multiply_usual(problem, backend);
+  return true;
+}
+
+// Inlined into each entry point, so that a tiny product's arguments stay in registers.
+[[gnu::always_inline]] inline void gemm(const Routine& routine, Interface interface, const GemmArguments& given) {
+  const Settings* settings = quiet_settings();
+  if (given.c_type == Type::kF32 && settings && given.a && given.b && given.c && surely_fits(given)) {
+    if (given.order == CblasRowMajor && try_tiny_gemm<CblasRowMajor>(interface, given, *settings->backend)) return;
+    if (given.order == CblasColMajor && try_tiny_gemm<CblasColMajor>(interface, given, *settings->backend)) return;
+  }
+  general_gemm(routine, interface, GemmArguments(given));
 }
 
 void gemmt(Interface interface, int uplo, const GemmArguments& given) {
   static constexpr GemmNumbers kNumbers = {{"transa", 2}, {"transb", 3}, {"n", 4}, {"n", 4},
                                            {"a", 7},      {"lda", 8},    {"b", 9}, {"ldb", 10}};
-  Call call(kSbgemmt, interface);
+  Call call(interface, kSbgemmt);
   // A column-major C is handled as its transpose, in which the triangles have changed places.
   const bool upper = call.is_upper({"uplo", 1}, uplo) == (given.order == CblasRowMajor);
   check_and_multiply(call, kSbgemmt.name, given, kNumbers, upper ? Triangle::kUpper : Triangle::kLower);

@@ -13,7 +13,7 @@ constexpr Routine kBgemv = {"bgemv", "BGEMV "};
 template <class T>
 void gemv(const Routine& routine, Interface interface, int order, int trans, Index m, Index n, float alpha,
           const bf16* a, Index lda, const bf16* x, Index incx, float beta, T* y, Index incy) {
-  Call call(routine, interface);
+  Call call(interface, routine);
   const bool row_major = call.is_row_major(order);
   const bool transposes = call.is_transposed({"trans", 1}, trans);
   const Index x_size = transposes ? m : n, y_size = transposes ? n : m;

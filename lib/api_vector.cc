@@ -67,7 +67,7 @@ Strided<T> strided(T* vector, Index n, Index increment) {
 float dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
   static constexpr Routine kRoutine = {"sbdot", "SBDOT "};
   if (n <= 0) return 0;
-  Call call(kRoutine, Interface::kCblas);
+  Call call(Interface::kCblas, kRoutine);
   check_vector(call, {{"x", 2}, {"incx", 3}}, n, x, incx);
   check_vector(call, {{"y", 4}, {"incy", 5}}, n, y, incy);
   if (call.refused()) return 0;
@@ -90,7 +90,7 @@ float dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
 void scale(Index n, bf16 alpha, bf16* x, Index incx) {
   static constexpr Routine kRoutine = {"bscal", "BSCAL "};
   if (n <= 0 || incx <= 0) return;
-  Call call(kRoutine, Interface::kCblas);
+  Call call(Interface::kCblas, kRoutine);
   check_vector(call, {{"x", 3}, {"incx", 4}}, n, x, incx);
   if (call.refused()) return;
   const auto xs = strided(x, n, incx);
@@ -108,7 +108,7 @@ void scale(Index n, bf16 alpha, bf16* x, Index incx) {
 template <auto Kernel, class In, class Out>
 void convert(const Routine& routine, Index n, const In* in, Index incin, Out* out, Index incout) {
   if (n <= 0) return;
-  Call call(routine, Interface::kCblas);
+  Call call(Interface::kCblas, routine);
   check_vector(call, {{"in", 2}, {"incin", 3}}, n, in, incin);
   check_vector(call, {{"out", 4}, {"incout", 5}}, n, out, incout);
   if (call.refused()) return;

@@ -23,7 +23,7 @@ bool fits_in_memory_exactly(Index count, Index stride, Index length, Index eleme
   return !__builtin_mul_overflow(count - 1, stride, &span) && span <= most - length && span >= length - most;
 }
 
-void Call::refuse(Argument argument, Shown shown, Index value, const char* requirement, Index least) {
+void FirstFault::refuse(Argument argument, Shown shown, Index value, const char* requirement, Index least) {
   if (argument.number >= number_) return;
   number_ = argument.number;
   argument_ = argument.name;
@@ -33,7 +33,7 @@ void Call::refuse(Argument argument, Shown shown, Index value, const char* requi
   least_ = least;
 }
 
-void Call::report() const {
+void FirstFault::report() const {
   // A BLAS that was loaded after this library is found only by name.
   if (auto* handler = xerbla_ ? xerbla_ : reinterpret_cast<decltype(&xerbla_)>(dlsym(RTLD_DEFAULT, "xerbla_"))) {
     const std::int64_t number = number_;

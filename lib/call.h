@@ -36,9 +36,14 @@ struct Argument {
   int number;
 };
 
-class Call {
+enum class Shown : std::uint8_t { kNumber, kLetter, kNull };
+
+// The rules that arguments are held to. Faults decides what becomes of one that is broken.
+template <class Faults>
+class Checks : public Faults {
  public:
-  Call(const Routine& routine, Interface interface) : routine_(routine), interface_(interface) {}
+  template <class... Arguments>
+  explicit Checks(Interface interface, const Arguments&... arguments) : Faults(arguments...), interface_(interface) {}
 
   // Each of these decodes an enum or a Fortran character.
   bool is_row_major(int order) {
@@ -79,18 +84,7 @@ class Call {
             "small enough for the operand to fit in memory");
   }
 
-  bool has_fault() const { return number_ != INT_MAX; }
-
-  // Reports the fault with the lowest number, if there is one.
-  bool refused() const {
-    if (has_fault()) [[unlikely]]
-      report();
-    return has_fault();
-  }
-
  private:
-  enum class Shown : std::uint8_t { kNumber, kLetter, kNull };
-
   bool has_letter(Argument argument, int code, const char (&yes)[3], const char (&no)[3], const char* requirement) {
     const int letter = code & ~0x20;
     const bool found = letter == yes[0] || letter == yes[1];
@@ -99,11 +93,31 @@ class Call {
     return found;
   }
 
+  using Faults::refuse;
+  Interface interface_;
+};
+
+// Keeps the fault with the lowest number, to report it.
+class FirstFault {
+ public:
+  explicit FirstFault(const Routine& routine) : routine_(routine) {}
+
+  bool has_fault() const { return number_ != INT_MAX; }
+
+  // Reports the fault, if there is one.
+  bool refused() const {
+    if (has_fault()) [[unlikely]]
+      report();
+    return has_fault();
+  }
+
+ protected:
   [[gnu::cold]] void refuse(Argument argument, Shown shown, Index value, const char* requirement, Index least);
+
+ private:
   [[gnu::cold]] void report() const;
 
   const Routine& routine_;
-  Interface interface_;
   int number_ = INT_MAX;
   // Set with number_.
   const char* argument_;
@@ -111,6 +125,24 @@ class Call {
   Index value_, least_;
   Shown shown_;
 };
+
+// Notes only that there was a fault, which costs a tiny product half as much.
+class AnyFault {
+ public:
+  bool has_fault() const { return has_fault_; }
+
+ protected:
+  void refuse(Argument, Shown, Index, const char*, Index) {
+    has_fault_ = true;
+    asm volatile("");  // keeps each rule a branch that is never taken, which is cheaper than conditional moves
+  }
+
+ private:
+  bool has_fault_ = false;
+};
+
+using Call = Checks<FirstFault>;
+using QuietCall = Checks<AnyFault>;
 
 // For the log; a size below 0 is left out.
 struct Shape {

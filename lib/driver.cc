@@ -10,13 +10,12 @@
 namespace bfblas {
 namespace {
 
-void add_to(float* __restrict totals, const float* __restrict sums, Index count) {
+// Both start on a cache line.
+void add_to(float* totals, const float* sums, Index count) {
+  using Four = float __attribute__((vector_size(16), may_alias));
   Index j = 0;
-  // A loop of fixed length is one that the compiler vectorises.
-  for (; j + kLineUnit <= count; j += kLineUnit) {
-#pragma GCC unroll 16
-    for (Index lane = 0; lane < kLineUnit; ++lane) totals[j + lane] += sums[j + lane];
-  }
+#pragma GCC unroll 4
+  for (; j + 4 <= count; j += 4) *reinterpret_cast<Four*>(totals + j) += *reinterpret_cast<const Four*>(sums + j);
   for (; j < count; ++j) totals[j] += sums[j];
 }
 

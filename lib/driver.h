@@ -13,7 +13,7 @@ int multiply_planned(const Problem& original, const Plan& plan);
 int multiply_general(const Problem& problem, const Settings& settings);
 
 inline int multiply(const Problem& problem, const Settings& settings) {
-  if (!has_products(problem) || !is_tiny(problem, *settings.backend)) return multiply_general(problem, settings);
+  if (!is_tiny(problem, *settings.backend)) return multiply_general(problem, settings);
   multiply_tiny(problem, *settings.backend);
   return 1;
 }

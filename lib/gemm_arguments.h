@@ -45,8 +45,12 @@ inline bool writes_output(const Problem& problem) {
   return has_products(problem) || (problem.m > 0 && problem.n > 0 && problem.out.beta != 1);
 }
 
+inline bool surely_fits(const GemmArguments& given) {
+  return (given.m | given.n | given.k | given.lda | given.ldb | given.ldc) < kSurelyFits;
+}
+
 // Checks all but the pointers. The problem means nothing if the call has a fault.
-[[gnu::always_inline]] inline Problem check_shape(Call& call, const GemmArguments& given, const GemmNumbers& numbers) {
+[[gnu::always_inline]] inline Problem check_shape(auto& call, const GemmArguments& given, const GemmNumbers& numbers) {
   const bool row_major = call.is_row_major(given.order);
   const bool a_along = call.is_transposed(numbers.transa, given.transa) != row_major;
   const bool b_along = call.is_transposed(numbers.transb, given.transb) == row_major;
@@ -62,7 +66,7 @@ inline bool writes_output(const Problem& problem) {
   const Operand b = {given.b, b_along ? given.ldb : 1, b_along ? 1 : given.ldb};
   const Output out = {given.c, given.ldc, 1, given.alpha, given.beta, nullptr, given.c_type, {}, {}};
   const Problem problem = row_major ? Problem{m, n, k, a, b, out} : Problem{n, m, k, b, a, out};
-  if ((m | n | k | given.lda | given.ldb | given.ldc) >= kSurelyFits) [[unlikely]] {
+  if (!surely_fits(given)) [[unlikely]] {
     if (has_products(problem)) {
       call.require_extent(numbers.lda, a_along ? m : k, given.lda, a_along ? k : m, 2);
       call.require_extent(numbers.ldb, b_along ? n : k, given.ldb, b_along ? k : n, 2);
@@ -73,8 +77,8 @@ inline bool writes_output(const Problem& problem) {
 }
 
 // Only an operand that would be used must exist.
-inline void check_pointers(Call& call, const Problem& problem, const GemmNumbers& numbers, const void* a, const void* b,
-                           const void* c) {
+[[gnu::always_inline]] inline void check_pointers(auto& call, const Problem& problem, const GemmNumbers& numbers,
+                                                  const void* a, const void* b, const void* c) {
   if (a && b && c) [[likely]]
     return;
   if (has_products(problem)) {

@@ -5,6 +5,9 @@
 namespace bfblas {
 namespace {
 
+// In multiply-adds.
+constexpr float kSharedRowCost = 8000;
+
 // A tile that reads B in place must keep all of its rows.
 Index row_unit(const Plan& plan) {
   const bool in_place = plan.form != Form::kPacked && plan.form != Form::kWeights;
@@ -32,7 +35,7 @@ Partition::Partition(const Problem& problem, const Plan& plan, int threads)
   for (const Index each : {8, 4, 2}) {
     if (triangle || plan.nanoseconds < kLeastSpareTaskNs * static_cast<double>(each * threads)) continue;
     const Cut finer = best_cut(each * threads, plan.costs);
-    if (finer.busiest * static_cast<float>(ceil_div(finer.tasks, threads)) <= 1.02F * cut.busiest) {
+    if (finer.busiest * static_cast<float>(ceil_div(finer.tasks, threads)) <= 1.005F * cut.busiest) {
       cut = finer;
       break;
     }
@@ -52,7 +55,9 @@ Partition::Cut Partition::cut_with(Index bands, Index tasks, const Costs& costs)
   const auto rows = static_cast<float>(std::min(m_, ceil_div(row_units_, bands) * row_unit_));
   const auto columns = static_cast<float>(task_cells * std::min(n_, column_unit_));
   const auto k = static_cast<float>(part_k_);
-  const float cost = costs.total(rows, columns, k) + (touched - 1) * rows * k * costs.a;
+  // Where a row of C passes from one thread to another, a cache line goes back and forth between their cores.
+  const float sharing = strips % needed == 0 || parts_ > 1 ? 0 : rows * kSharedRowCost;
+  const float cost = costs.total(rows, columns, k) + (touched - 1) * rows * k * costs.a + sharing;
   // Idle threads are a certain loss and the cost of packing only an estimate, so uneven cuts are held against more.
   const float mean = static_cast<float>(m_ * n_) * static_cast<float>(k_) / static_cast<float>(tasks);
   const float excess = std::max(0.F, rows * columns * k / mean - 1.05F);

@@ -9,10 +9,11 @@ namespace {
 
 // Rows in a block of A: a multiple of every tile's height.
 constexpr Index kBlockRows = 48;
-// Columns in a block for kDot: a multiple of every dot tile's width.
-constexpr Index kDotColumns = 24;
+constexpr Index kMostColumns = 8192;
 // K for kDot, so that a tile's columns of B stay in L1 while every row of A passes them.
 constexpr Index kDotDepth = 2048;
+// With only one pass, lines can be as long as packed A has room for.
+constexpr Index kMostDotDepth = 16384;
 // A block of B that is read once, while the next is prefetched.
 constexpr Index kStreamBytes = 128 << 10;
 // Bounds a block's rows of fp32 input by kRounded.
@@ -44,7 +45,7 @@ Choice choose_form(const Problem& problem, const Backend& backend) {
   const auto packing = [&](const Operand& operand) {
     return lies_along(operand) ? tuning.pack_along : tuning.pack_across;
   };
-  const float scatter = out.column_stride == 1 ? 0 : tuning.scatter;
+  const float scatter = out.column_stride == 1 ? 0 : m > 4 ? tuning.scatter / 3 : tuning.scatter;
   // Turning lines that lie across K into rows takes both kinds of shuffle, for a whole group however few there are.
   const float turning = m == 1 ? tuning.scatter : (tuning.pack_across + tuning.pack_along) * waste(m, layout.group);
 
@@ -56,14 +57,14 @@ Choice choose_form(const Problem& problem, const Backend& backend) {
   if (out.triangle != Triangle::kWhole) return weigh(problem, Form::kPacked, packs_a, costs);
 
   Form form = Form::kPacked;
-  if (tiles_read_in_place(backend, m, n, k, b)) {
+  if (m <= tuning.in_place_rows && tiles_can_read_in_place(backend, n, k, lies_along(b))) {
     form = lies_along(b) ? Form::kAlong : Form::kAcross;
     const float passes = std::max(1.F, static_cast<float>(m) / static_cast<float>(tuning.tile_rows));
     costs.b = (lies_along(b) ? tuning.read_along : tuning.read_across) * passes * padding;
   }
   const Choice tiles = weigh(problem, form, packs_a, costs);
   if (!lies_along(b) || m > tuning.dot_rows || k < layout.run) return tiles;
-  const Choice dots = weigh(problem, Form::kDot, !lies_along(a),
+  const Choice dots = weigh(problem, Form::kDot, !lies_along(a) || (m > 2 && n >= 256 && layout.run * 2 == kCacheLine),
                             {tuning.dot * waste(k, layout.run), lies_along(a) ? 0 : turning, 0, tuning.fold + scatter});
   return dots.total < tiles.total ? dots : tiles;
 }
@@ -91,39 +92,66 @@ void split_k(const Problem& problem, Plan& plan) {
   plan.parts = ceil_div(problem.k, plan.part_k);
 }
 
-// For kWeights this must not depend on m, or a row's bits would depend on its batch.
-Index block_depth(const Problem& problem, const Plan& plan) {
-  if (plan.form == Form::kDot) return problem.m <= 2 ? kMostDepth : kDotDepth;
-  const Index usual = plan.backend->tuning.kc;
-  // Across K, a few whole rows at a time make B one long stream.
-  if (plan.form == Form::kAcross) {
-    return std::clamp<Index>(kStreamBytes / 2 / problem.n, plan.backend->tuning.least_kc, usual);
-  }
-  return usual;
+// Across K, B is read as one stream for each of its rows in a block. The fewer there are the better, until the time
+// spent on C between blocks shows.
+Index depth_across(const Problem& problem, const Tuning& tuning) {
+  // Rows a multiple of a page apart compete for one set of L1.
+  const bool rows_collide = problem.b.k_stride % 2048 == 0;
+  const Index least =
+      tuning.least_kc * (rows_collide ? ceil_div(problem.m, 6) : 2 * std::min<Index>(ceil_div(problem.m, 3), 4));
+  // Short rows share pages, and so make one stream together.
+  return problem.n > 512 ? least : std::clamp<Index>((32 << 10) / problem.n, least, tuning.kc);
 }
 
+Blocks usual_blocks(const Problem& problem, const Plan& plan, Index l2_bytes) {
+  const Backend& backend = *plan.backend;
+  if (plan.form == Form::kDot) return {kLineUnit, kMostColumns, problem.m <= 4 ? kMostDotDepth : kDotDepth};
+  if (plan.form == Form::kAcross) return {kBlockRows, kMostColumns, depth_across(problem, backend.tuning)};
+
+  if (plan.form == Form::kWeights && problem.m <= kOnePassRows) return {kLineUnit, 1536, backend.tuning.kc};
+
+  const Index element_bytes = plan.form == Form::kPacked ? backend.layout.element_bytes : 2;
+  Index kc = backend.tuning.kc;
+  // When B is narrow, A is the stream, and is best read in long lines. For kWeights kc must not depend on m, or a row's
+  // bits would depend on its batch.
+  if (plan.form == Form::kPacked && !plan.packs_a)
+    kc = std::max(kc, (256 << 10) / (element_bytes * round_up(problem.n, kLineUnit)));
+  if (plan.form == Form::kPacked && !lies_along(problem.b) && problem.m <= 2 * kBlockRows && problem.n > 512)
+    kc = problem.m <= 24 ? 128 : 256;
+  // Across K, a block of A is a short piece of many rows, each perhaps on a page of its own.
+  const bool a_across = plan.form == Form::kPacked && !lies_along(problem.a);
+  if (a_across) kc = std::min<Index>(kc, problem.a.k_stride % 1024 == 0 ? 256 : 512);
+  kc = even_piece(plan.part_k, std::min(kc, kMostDepth), kDepthUnit);
+  // Half of L2 for a block that many rows reuse. With few rows it is mostly a stream, and smaller blocks start sooner.
+  const Index block_bytes =
+      problem.m <= 2 * kBlockRows ? kStreamBytes : std::clamp<Index>(l2_bytes / 2, kStreamBytes, 1 << 20);
+  const Index tile = std::max<Index>(backend.tuning.tile_columns, kLineUnit);
+  const Index nc =
+      even_piece(problem.n, std::clamp(block_bytes / (kc * element_bytes), tile, kMostColumns) / tile * tile, tile);
+  // Short lines get more rows, so that a block is worth its call.
+  return {kBlockRows * std::max<Index>(a_across && !plan.a_stays_across ? 4 : 1, 256 / std::max(kc, nc)), nc, kc};
+}
+
+// Rounds the sizes, and bounds them by the scratch.
 Blocks choose_blocks(const Problem& problem, const Plan& plan, const Settings& settings) {
   const Layout& layout = plan.backend->layout;
-  const Blocks& wanted = settings.blocks;
-  const Index kc =
-      even_piece(plan.part_k, std::min(wanted.kc ? wanted.kc : block_depth(problem, plan), kMostDepth), kDepthUnit);
-
-  // Half of L2 for a block that many rows reuse. With few rows it is mostly a stream, and smaller blocks start sooner.
-  const Index reused_bytes = std::clamp<Index>(settings.l2_bytes / 2, kStreamBytes, 1 << 20);
-  const bool streams = problem.m <= 2 * kBlockRows;
-  const Index column_bytes = kc * (plan.form == Form::kPacked ? layout.element_bytes : 2);
-  const Index unit = plan.form == Form::kDot ? kDotColumns : std::max<Index>(plan.backend->tuning.tile_columns, 16);
-  Index nc = wanted.nc ? round_up(wanted.nc, kLineUnit) : (streams ? kStreamBytes : reused_bytes) / column_bytes;
-
-  nc = std::min<Index>(nc, 4096);
-  if (plan.form == Form::kPacked) nc = std::min(nc, kPackedB.bytes / b_panel_stride(layout, kc) * layout.group);
-  nc = nc >= unit ? nc / unit * unit : wanted.nc ? kLineUnit : unit;
-  nc = even_piece(problem.n, nc, std::min(nc, unit));
-
-  // Short lines get more rows, so that a block is worth its call.
-  Index mc = wanted.mc ? wanted.mc : kBlockRows * std::max<Index>(1, 256 / std::max(kc, nc));
-  mc = std::min({round_up(mc, kLineUnit), kRounded.bytes / (2 * kc), kStage.bytes / (4 * (nc + kLineUnit))});
-  return {mc / kLineUnit * kLineUnit, nc, kc};
+  auto [mc, nc, kc] = usual_blocks(problem, plan, settings.l2_bytes);
+  if (settings.blocks.mc) mc = settings.blocks.mc;
+  if (settings.blocks.nc) nc = settings.blocks.nc;
+  if (settings.blocks.kc) kc = settings.blocks.kc;
+  kc = even_piece(plan.part_k, std::min(kc, plan.form == Form::kDot ? kMostDotDepth : kMostDepth),
+                  plan.form == Form::kAcross ? 8 : kDepthUnit);
+  nc = round_up(std::min({nc, problem.n, kMostColumns}), layout.group);
+  const Index b_stride = b_panel_stride(layout, kc);
+  if (plan.form == Form::kPacked && nc * b_stride > kPackedB.bytes * layout.group) {
+    nc = kPackedB.bytes / b_stride * layout.group;
+  }
+  mc = round_up(std::min(mc, problem.m), kLineUnit);
+  if (mc * kc * 2 > kRounded.bytes || mc * (nc + kLineUnit) * 4 > kStage.bytes) {
+    mc = std::min(kRounded.bytes / (2 * kc), kStage.bytes / (4 * (nc + kLineUnit)));
+    mc = std::max(kLineUnit, mc / kLineUnit * kLineUnit);
+  }
+  return {mc, nc, kc};
 }
 
 Plan complete(const Problem& problem, bool swapped, const Choice& choice, const Settings& settings) {
@@ -133,15 +161,22 @@ Plan complete(const Problem& problem, bool swapped, const Choice& choice, const 
   plan.form = choice.form;
   plan.packs_a = choice.packs_a;
   split_k(problem, plan);
+  plan.a_stays_across = plan.form != Form::kDot && plan.backend->pack_a_across && !lies_along(problem.a) &&
+                        problem.m > 1 && problem.n <= plan.backend->tuning.tile_columns;
   plan.blocks = choose_blocks(problem, plan, settings);
 
   const auto m = static_cast<float>(problem.m), n = static_cast<float>(problem.n), k = static_cast<float>(problem.k);
-  plan.prefetches = 2 * k * (m + n) + 4 * m * n > static_cast<float>(settings.l2_bytes);
+  // A row or two leave the hardware nothing to do but prefetch weights, which it does best alone.
+  plan.prefetches =
+      2 * k * (m + n) + m * n > static_cast<float>(2 * settings.l2_bytes) && (plan.form != Form::kWeights || m > 2);
+
   const float speed = plan.backend->tuning.multiply_adds_per_ns;
   const float byte = kByteNs * speed;
   plan.costs = {choice.costs.product, choice.costs.a + 2 * byte, choice.costs.b + 2 * byte,
                 choice.costs.out + 4 * byte};
-  plan.nanoseconds = plan.costs.total(m, n, k) / speed / (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
+  // Arithmetic and memory traffic overlap.
+  plan.nanoseconds = std::max(choice.total / speed, (2 * k * (m + n) + 4 * m * n) * kByteNs) /
+                     (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
   return plan;
 }
 
@@ -149,11 +184,13 @@ Plan complete(const Problem& problem, bool swapped, const Choice& choice, const 
 
 Plan make_plan(const Problem& problem, const Settings& settings) {
   const Choice choice = choose_form(problem, *settings.backend);
-  // Kernels want the thin side as A.
-  if (problem.n < problem.m && problem.weights_stride == 0 && problem.out.triangle == Triangle::kWhole) {
+  // Kernels want a thin side as A. And where A is read in place, a long side along K is better there than packed.
+  const bool frees_b = settings.backend->layout.panel_rows == 1 && lies_along(problem.b) && problem.m <= 256;
+  if ((problem.n < problem.m || frees_b) && problem.weights_stride == 0 && problem.out.triangle == Triangle::kWhole) {
     const Problem other = transposed(problem);
     const Choice other_choice = choose_form(other, *settings.backend);
-    if (other_choice.total < choice.total && other_choice.form != Form::kPacked) {
+    if (other_choice.total < choice.total &&
+        (other_choice.form != Form::kPacked || frees_b || other.m <= 2 * kBlockRows)) {
       return complete(other, true, other_choice, settings);
     }
   }

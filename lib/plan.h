@@ -21,6 +21,7 @@ struct Plan {
   bool swapped;  // everything below is about transposed(problem)
   Form form;
   bool packs_a;
+  bool a_stays_across;  // packed by pack_a_across
   bool prefetches;
   Blocks blocks;
   Index parts, part_k;  // K is split into parts that are summed apart, and then added in order
@@ -31,10 +32,9 @@ struct Plan {
 // Needs has_products(problem).
 Plan make_plan(const Problem& problem, const Settings& settings);
 
-// Whether B is better read where it lies by tiles, and can be.
-inline bool tiles_read_in_place(const Backend& backend, Index m, Index n, Index k, const Operand& b) {
-  const bool can = !lies_along(b) || (backend.multiply[static_cast<int>(Form::kAlong)] && k >= backend.layout.depth);
-  return can && m <= backend.tuning.in_place_rows && n >= backend.layout.in_place_columns;
+inline bool tiles_can_read_in_place(const Backend& backend, Index n, Index k, bool b_along) {
+  const bool has_kernel = !b_along || (backend.multiply[static_cast<int>(Form::kAlong)] && k >= backend.layout.depth);
+  return has_kernel && n >= backend.layout.in_place_columns;
 }
 
 }  // namespace bfblas

@@ -44,7 +44,8 @@ class RegionLoops {
         scratch_(scratch),
         triangle_(problem.out.triangle != Triangle::kWhole),
         plain_(is_plain(problem.out)),
-        staged_(!plain_ && !triangle_ && (region.k.size() > plan.blocks.kc || plan.form == Form::kDot)),
+        staged_(!plain_ && !triangle_ && region.k.size() > plan.blocks.kc),
+        finishes_blocks_(!plain_ && (plan.form == Form::kDot || problem.out.column_stride != 1)),
         a_panel_rows_(plan.form == Form::kDot ? 1 : backend_.layout.panel_rows),
         a_stride_(plan.form == Form::kDot ? panel_stride(backend_.layout, 1, 2, plan.blocks.kc)
                                           : a_panel_stride(backend_.layout, plan.blocks.kc)) {
@@ -84,6 +85,10 @@ class RegionLoops {
   void run_band() {
     Block block{};
     block.k = k_.size();
+    block.prefetches = plan_.prefetches;
+    block.streams_b = plan_.form == Form::kWeights && problem_.m <= kOnePassRows;
+    const bool prefetches_upcoming =
+        plan_.prefetches && !block.streams_b && plan_.form != Form::kAcross && plan_.form != Form::kDot;
     prepare_b(block);
     const Index mc = plan_.blocks.mc;
     for (Index i = band_.first; i < band_.end; i += mc) {
@@ -91,7 +96,7 @@ class RegionLoops {
       block.m = rows.size();
       block.row = i;
       prepare_a(rows, block);
-      if (plan_.prefetches) block.upcoming = upcoming_after(rows);
+      if (prefetches_upcoming) block.upcoming = upcoming_after(rows);
       triangle_ ? multiply_triangle(block) : multiply_whole(block);
     }
   }
@@ -114,7 +119,7 @@ class RegionLoops {
       backend_.pack_b(source, columns_.size(), block.k, kPackedB.in<char>(scratch_), block.b_stride);
     } else {
       block.b = source.data;
-      block.b_stride = in_place_stride(source, plan_.form);
+      block.b_stride = 2 * (lies_along(source) ? source.line_stride : source.k_stride);
     }
   }
 
@@ -122,6 +127,8 @@ class RegionLoops {
   bool a_is_kept() const { return kept_a_bytes_ > 0 && columns_.first > region_.columns.first; }
 
   void prepare_a(Range rows, Block& block) const {
+    const Index unit_bytes = 2 * Index{backend_.layout.depth};
+    block.a_step = plan_.a_stays_across ? unit_bytes * round_up(block.m, kLineUnit) : unit_bytes;
     if (!plan_.packs_a) {
       block.a = offset(problem_.a, rows.first, k_.first).data;
       block.a_stride = 2 * problem_.a.line_stride;
@@ -132,8 +139,11 @@ class RegionLoops {
       panels += k_block_ * kept_a_bytes_ + divide(rows.first - region_.rows.first, a_panel_rows_) * a_stride_;
     }
     block.a = panels;
-    block.a_stride = a_stride_;
+    block.a_stride = plan_.a_stays_across ? unit_bytes : a_stride_;
     if (a_is_kept()) return;
+    if (plan_.a_stays_across) {
+      return backend_.pack_a_across(offset(problem_.a, rows.first, k_.first), block.m, block.k, panels, block.a_step);
+    }
     const Pack pack = plan_.form == Form::kDot ? backend_.pack_rows : backend_.pack_a;
     pack(problem_.a_floats ? round_a(rows) : offset(problem_.a, rows.first, k_.first), block.m, block.k, panels,
          a_stride_);
@@ -159,7 +169,9 @@ class RegionLoops {
         return slice(b, passes - 1 - passes_left, passes);
       }
     }
-    if (passes_left == 0 || a_is_kept()) return {};
+    // Read in place by many tiles, A repays its first misses without help.
+    constexpr Index kFewColumns = 128;
+    if (passes_left == 0 || a_is_kept() || (!plan_.packs_a && columns_.size() > kFewColumns)) return {};
     const Range next = piece(rows.end, mc, band_.end);
     if (!problem_.a_floats) return memory_of(problem_.a, next, k_);
     const Index stride = problem_.a.line_stride;
@@ -170,7 +182,12 @@ class RegionLoops {
     const bool same_columns = k_.end < region_.k.end;
     const Range k = piece(same_columns ? k_.end : region_.k.first, plan_.blocks.kc, region_.k.end);
     const Range columns = same_columns ? columns_ : piece(columns_.end, plan_.blocks.nc, region_.columns.end);
-    if (columns.size() == 0) return {};
+    if (columns.size() == 0) {
+      // The next part of K most likely comes to this thread too.
+      const Range next_part = piece(region_.k.end, plan_.blocks.kc, problem_.k);
+      const Range first_columns = piece(region_.columns.first, plan_.blocks.nc, region_.columns.end);
+      return next_part.size() > 0 ? memory_of(problem_.b, first_columns, next_part) : Upcoming{};
+    }
     if (plan_.form != Form::kWeights) return memory_of(problem_.b, columns, k);
     const Index group = backend_.layout.group;
     return memory_of(weights_at(columns.first, k.first), ceil_div(columns.size(), group), 2 * group * k.size(),
@@ -191,16 +208,22 @@ class RegionLoops {
   void multiply_whole(Block& block) const {
     block.n = columns_.size();
     block.column = columns_.first;
+    const auto multiply = backend_.multiply[static_cast<int>(plan_.form)];
     if (plain_) {
       aim_at_output(block);
-    } else {
-      block.c = staged_ ? kStage.in<float>(scratch_) + (block.row - band_.first) * stage_ld() : nullptr;
-      block.ldc = stage_ld();
-      block.alpha = 1;
-      block.beta = k_block_ == 0 ? 0 : 1;
-      block.finish = k_.end == region_.k.end ? &problem_.out : nullptr;
+      return multiply(block);
     }
-    backend_.multiply[static_cast<int>(plan_.form)](block);
+    const bool is_last = k_.end == region_.k.end;
+    float* stage = kStage.in<float>(scratch_) + (staged_ ? block.row - band_.first : 0) * stage_ld();
+    block.c = staged_ || finishes_blocks_ ? stage : nullptr;
+    block.ldc = stage_ld();
+    block.alpha = 1;
+    block.beta = k_block_ == 0 ? 0 : 1;
+    block.finish = is_last && !finishes_blocks_ ? &problem_.out : nullptr;
+    multiply(block);
+    if (is_last && finishes_blocks_) {
+      backend_.finish(problem_.out, stage, block.ldc, block.row, block.column, block.m, block.n);
+    }
   }
 
   // Columns wholly inside the triangle are written directly, and those that the diagonal crosses through a mask.
@@ -233,7 +256,9 @@ class RegionLoops {
   const Backend& backend_;
   const Region& region_;
   std::byte* scratch_;
-  bool triangle_, plain_, staged_;
+  bool triangle_, plain_;
+  bool staged_;           // a band's sums build up in the stage over several blocks of K
+  bool finishes_blocks_;  // and not single tiles, which are too small to be worth transposing
   int a_panel_rows_;
   Index a_stride_;
   Index kept_a_bytes_ = 0;  // for one block of K

@@ -22,8 +22,8 @@ struct Settings {
 };
 
 namespace detail {
-extern Settings settings;
-extern std::atomic<bool> settings_loaded;
+[[gnu::visibility("hidden")]] extern Settings settings;
+[[gnu::visibility("hidden")]] extern std::atomic<bool> settings_loaded;
 void load_settings();
 }  // namespace detail
 
@@ -31,6 +31,12 @@ inline Settings& settings() {
   if (!detail::settings_loaded.load(std::memory_order_acquire)) [[unlikely]]
     detail::load_settings();
   return detail::settings;
+}
+
+// Null if a call has more to do than compute: load the settings, or be logged.
+inline const Settings* quiet_settings() {
+  return detail::settings_loaded.load(std::memory_order_acquire) && !detail::settings.verbose ? &detail::settings
+                                                                                              : nullptr;
 }
 
 }  // namespace bfblas

@@ -3,79 +3,73 @@
 #include "lib/plan.h"
 #include "lib/workspace.h"
 
-namespace bfblas {
-
+namespace bfblas::tiny {
 namespace {
 
 // Fixed strides, for the longest line that is tiny, save working them out.
 constexpr Index kLineBytes = 2 * kTinySide;
-// Up to this many rows, a product is matrix-vector products.
-constexpr Index kVectorRows = 2;
 
-bool suits_dots(Index m, Index k, const Operand& b, const Backend& backend) {
-  return m <= kVectorRows && lies_along(b) && k >= backend.layout.run;
+bool suits_dots(Index m, Index k, bool b_along, const Backend& backend) {
+  return m <= kVectors && b_along && k >= backend.layout.run;
 }
 
-void multiply_block(const Problem& problem, const Backend& backend) {
-  const auto& [m, n, k, a, b, out, a_floats, weights_stride] = problem;
-  const Layout& layout = backend.layout;
-  alignas(kCacheLine) char a_panels[kTinySide * kLineBytes];
-  alignas(kCacheLine) float b_panels[kTinySide * kLineBytes / 4];
-
-  const Form form = suits_dots(m, k, b, backend)                ? Form::kDot
-                    : !tiles_read_in_place(backend, m, n, k, b) ? Form::kPacked
-                    : lies_along(b)                             ? Form::kAlong
-                                                                : Form::kAcross;
-  Block block;
-  block.m = m;
-  block.n = n;
-  block.k = k;
-  block.row = block.column = block.upcoming.rows = 0;
-  if (is_plain(out)) [[likely]] {
-    block.c = static_cast<float*>(out.data);
-    block.ldc = out.row_stride;
-    block.alpha = out.alpha;
-    block.beta = out.beta;
-    block.finish = nullptr;
+// Points the block at A as the kernels want it, which may be in `panels`.
+void prepare_a(Block& block, bool for_dots, const Backend& backend, char* panels) {
+  const Operand a = {static_cast<const bf16*>(block.a), block.a_stride >> 1, block.a_step >> 1};
+  const Index panel_rows = for_dots ? 1 : backend.layout.panel_rows;
+  block.a_step = 2 * Index{backend.layout.depth};
+  if (panel_rows == 1 && lies_along(a)) return;
+  block.a = panels;
+  if (!for_dots && backend.pack_a_across && block.m > 1) {
+    block.a_stride = block.a_step;
+    block.a_step *= round_up(block.m, kLineUnit);
+    backend.pack_a_across(a, block.m, block.k, panels, block.a_step);
   } else {
-    block.c = form == Form::kDot ? b_panels : nullptr;
-    block.ldc = kTinySide;
-    block.alpha = 1;
-    block.beta = 0;
-    block.finish = &out;
-  }
-
-  const Index panel_rows = form == Form::kDot ? 1 : layout.panel_rows;
-  if (panel_rows == 1 && lies_along(a)) {
-    block.a = a.data;
-    block.a_stride = 2 * a.line_stride;
-  } else {
-    block.a = a_panels;
     block.a_stride = panel_rows * kLineBytes;
-    (form == Form::kDot ? backend.pack_rows : backend.pack_a)(a, m, k, a_panels, block.a_stride);
+    (for_dots ? backend.pack_rows : backend.pack_a)(a, block.m, block.k, panels, block.a_stride);
   }
-
-  if (form == Form::kPacked) {
-    block.b = b_panels;
-    block.b_stride = layout.group * kLineBytes;
-    backend.pack_b(b, n, k, b_panels, block.b_stride);
-  } else {
-    block.b = b.data;
-    block.b_stride = in_place_stride(b, form);
-  }
-  backend.multiply[static_cast<int>(form)](block);
 }
 
 }  // namespace
 
-void multiply_tiny(const Problem& problem, const Backend& backend) {
-  // A few columns would leave most of each vector idle.
-  if (problem.n <= kVectorRows && problem.m > 2 * backend.layout.group) [[unlikely]] {
-    if (!lies_along(problem.a) || suits_dots(problem.n, problem.k, problem.a, backend)) {
-      return multiply_block(transposed(problem), backend);
-    }
+void pack_and_multiply(Block& block, bool b_along, const Backend& backend) {
+  alignas(kCacheLine) char a_panels[kTinySide * kLineBytes];
+  alignas(kCacheLine) char b_panels[kTinySide * kLineBytes];
+  Form form = b_along ? Form::kAlong : Form::kAcross;
+  if (suits_dots(block.m, block.k, b_along, backend)) {
+    form = Form::kDot;
+  } else if (block.m > backend.tuning.tiny_rows || !tiles_can_read_in_place(backend, block.n, block.k, b_along)) {
+    form = Form::kPacked;
+    const Index stride = block.b_stride >> 1;
+    const Operand b = {static_cast<const bf16*>(block.b), b_along ? stride : 1, b_along ? 1 : stride};
+    block.b = b_panels;
+    block.b_stride = backend.layout.group * kLineBytes;
+    backend.pack_b(b, block.n, block.k, b_panels, block.b_stride);
   }
-  multiply_block(problem, backend);
+  prepare_a(block, form == Form::kDot, backend, a_panels);
+  backend.multiply[static_cast<int>(form)](block);
 }
 
-}  // namespace bfblas
+void multiply_unusual(const Problem& original, const Backend& backend) {
+  // A few columns would leave most of each vector idle.
+  const bool swaps = original.n <= kVectors && original.m > backend.layout.group &&
+                     (!lies_along(original.a) || suits_dots(original.n, original.k, true, backend));
+  const Problem problem = swaps ? transposed(original) : original;
+  const bool b_along = lies_along(problem.b);
+  Block block;
+  describe(problem, block);
+  if (is_plain(problem.out)) return pack_and_multiply(block, b_along, backend);
+
+  float sums[kVectors * kTinySide];
+  const bool staged = problem.m <= kVectors;
+  block.c = staged ? sums : nullptr;
+  block.ldc = kTinySide;
+  block.alpha = 1;
+  block.beta = 0;
+  block.finish = staged ? nullptr : &problem.out;
+  block.row = block.column = 0;
+  pack_and_multiply(block, b_along, backend);
+  if (staged) backend.finish(problem.out, sums, kTinySide, 0, 0, problem.m, problem.n);
+}
+
+}  // namespace bfblas::tiny

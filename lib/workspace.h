@@ -42,9 +42,4 @@ inline Index b_panel_stride(const Layout& layout, Index k) {
   return panel_stride(layout, layout.group, layout.element_bytes, k);
 }
 
-// The b_stride of a block that reads `operand` in place.
-inline Index in_place_stride(const Operand& operand, Form form) {
-  return 2 * (form == Form::kAcross ? operand.k_stride : operand.line_stride);
-}
-
 }  // namespace bfblas

@@ -21,6 +21,7 @@
 
 #include "threading/headroom.h"
 #include "threading/scratch.h"
+#include "threading/task_queue.h"
 #include "threading/thread_slot.h"
 
 namespace bfblas {
@@ -155,6 +156,7 @@ void run_in_parallel(tbb::task_arena* arena, int threads, const Body& body) {
   // must be read here: entering an arena switches to the mode that the arena was made in.
   tbb::task_group_context context(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
   // Without isolate, a waiting caller could take up a task of the host that calls the library on the same scratch.
+  // A partitioner with affinity mails tasks to workers, and on a busy machine unread mail keeps dead arenas alive.
   const auto run = [&] {
     tbb::this_task_arena::isolate(
         [&] { tbb::parallel_for(tbb::blocked_range<int>(0, threads), body, tbb::simple_partitioner(), context); });
@@ -173,19 +175,15 @@ int host_thread_limit() {
 }
 
 void run_on_workers(int threads, int limit, std::int64_t tasks, std::byte* scratch, TaskRef task) {
-  // Tasks are pulled from a counter, so no thread waits for another to start and none is ever run twice.
-  std::atomic<std::int64_t> next = 0;
-  const auto drain = [&](std::byte* own_scratch) {
-    for (std::int64_t i = 0; (i = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) task(i, own_scratch);
-  };
-  const auto help = [&](const tbb::blocked_range<int>&) {
-    if (std::byte* own_scratch = thread_scratch()) drain(own_scratch);
+  TaskQueue queue(tasks, threads);
+  const auto help = [&](const tbb::blocked_range<int>& shares) {
+    if (std::byte* own_scratch = thread_scratch()) queue.drain(shares.begin(), own_scratch, task);
   };
   use_onetbb([&] {
     tbb::task_arena* arena = smaller_arena(limit);
     if (trial.allows((arena ? limit : onetbb_limit()) - 1)) run_in_parallel(arena, threads, help);
   });
-  drain(scratch);
+  queue.drain(0, scratch, task);
 }
 
 }  // namespace bfblas

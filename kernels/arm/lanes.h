@@ -12,9 +12,8 @@ struct NeonLanes : FourLanes {
   static constexpr int kMostRows = 12;
   static constexpr int kMostSums = 24;
   static constexpr int kStreamsPerBase = 1;
-  static constexpr int kDotUnroll = 4;
 
-  static constexpr int tile_rows(Index /*m*/, Index /*groups*/) { return 12; }
+  static constexpr int tile_rows(const Block& /*block*/, Index /*groups*/) { return 12; }
 
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
   static BFBLAS_INLINE Floats add_pairs(Floats a, Floats b, int /*level*/) { return vpaddq_f32(a, b); }

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "kernels/generic/finish.h"
-#include "kernels/generic/prefetch.h"
 
 namespace bfblas {
 namespace {
-
-// Bytes of each line between two bursts of prefetching.
-constexpr Index kBurstBytes = 4 * kCacheLine;
 
 // Leaves the total of vector i in lane i of the array. Every total is added up by the same tree.
 template <class Isa, int Count, int Level = 0>
@@ -31,62 +27,64 @@ BFBLAS_INLINE typename Isa::Run tail_mask(Index count) {
   return as<typename Isa::Run>(lanes >= static_cast<bf16>(kRun<Isa> - count));
 }
 
+// Where a tile is. Its columns are `spacing` apart, and any past `columns` repeat the last one.
+struct DotPlace {
+  Index row, column, spacing, columns;
+  // Each step prefetches this far along each line of B, and then `pace` further. A pace of 0 prefetches nothing.
+  Index ahead, pace;
+};
+
 template <class Isa, int Rows, int Columns>
 class DotTile {
  public:
-  // Columns past `columns` repeat the last one.
-  BFBLAS_INLINE DotTile(const Block& block, Index row, Index column, Index columns) {
-    BFBLAS_UNROLL
-    for (int i = 0; i < Rows; ++i) lines_[i] = static_cast<const char*>(block.a) + (row + i) * block.a_stride;
-    const char* line = static_cast<const char*>(block.b) + column * block.b_stride;
-    BFBLAS_UNROLL
-    for (int j = 0; j < Columns; ++j) {
-      lines_[Rows + j] = opaque(line);
-      if (j + 1 < columns) line += block.b_stride;
-    }
-    BFBLAS_UNROLL
-    for (auto& sum : sums_) sum = zero<Floats>();
+  static BFBLAS_INLINE void run(const Block& block, const DotPlace& place) {
+    DotTile tile(block, place);
+    tile.accumulate(block.k, place.ahead, place.pace);
+    tile.write(block, place);
   }
 
-  BFBLAS_INLINE void accumulate(Index k, Prefetcher* prefetcher) {
-    constexpr Index kStride = Isa::kDotUnroll * sizeof(Run);
-    const Index whole = 2 * k & -kStride;
-    Index offset = 0;
-    while (offset < whole) {
-      Index end = whole;
-      if (prefetcher) {
-        prefetcher->burst();
-        end = lesser(whole, offset + kBurstBytes);
-      }
-      do {
-        steps<Isa::kDotUnroll>(offset, ~Run{});
-        offset = opaque(offset + kStride);
-      } while (offset < end);
-    }
-    for (; Isa::kDotUnroll > 1 && offset + Index{sizeof(Run)} <= 2 * k; offset += sizeof(Run)) steps<1>(offset, ~Run{});
-    if (offset < 2 * k) steps<1>(2 * k - sizeof(Run), tail_mask<Isa>(k - offset / 2));
-  }
-
-  BFBLAS_INLINE void write(const Block& block, Index row, Index column, Index columns) {
-    fold<Isa, Rows * Columns>(sums_);
-    constexpr int kVectors = ceil_div(Rows * Columns, kLanes<Isa>);
-    float totals[(kVectors + 1) * kLanes<Isa>];
-    BFBLAS_UNROLL
-    for (int v = 0; v <= kVectors; ++v) store(totals + v * kLanes<Isa>, v < kVectors ? sums_[v] : Floats{});
-    float* c = block.c + row * block.ldc + column;
-    update_rows<Isa>(totals, Columns, Rows, columns, block.alpha, block.beta, c, block.ldc);
-  }
+  [[gnu::noinline]] static void run_edge(const Block& block, const DotPlace& place) { run(block, place); }
 
  private:
   using Floats = typename Isa::Floats;
   using Run = typename Isa::Run;
 
+  BFBLAS_INLINE DotTile(const Block& block, const DotPlace& place) {
+    BFBLAS_UNROLL
+    for (int i = 0; i < Rows; ++i) lines_[i] = static_cast<const char*>(block.a) + (place.row + i) * block.a_stride;
+    const char* line = static_cast<const char*>(block.b) + place.column * block.b_stride;
+    BFBLAS_UNROLL
+    for (int j = 0; j < Columns; ++j) {
+      lines_[Rows + j] = opaque(line);
+      if (j + 1 < place.columns) line += place.spacing * block.b_stride;
+    }
+    BFBLAS_UNROLL
+    for (auto& sum : sums_) sum = zero<Floats>();
+  }
+
+  BFBLAS_INLINE void accumulate(Index k, Index ahead, Index pace) {
+    constexpr Index kRunBytes = sizeof(Run);
+    const Index whole = 2 * k & -kCacheLine;
+    Index offset = 0;
+    for (; offset < whole; offset = opaque(offset + kCacheLine)) {
+      if (pace != 0) {
+        BFBLAS_UNROLL
+        for (int j = 0; j < Columns; ++j) prefetch(lines_[Rows + j], ahead);
+        ahead = opaque(ahead + pace);
+      }
+      steps<kCacheLine / kRunBytes>(offset, ~Run{});
+    }
+    for (; kRunBytes < kCacheLine && offset + kRunBytes <= 2 * k; offset += kRunBytes) steps<1>(offset, ~Run{});
+    if (offset < 2 * k) steps<1>(2 * k - kRunBytes, tail_mask<Isa>(k - offset / 2));
+  }
+
   template <int Count>
   BFBLAS_INLINE void steps(Index offset, Run mask) {
-    // Unrolled loads are cheapest from one address each, with constant displacements.
     const char* lines[Rows + Columns];
     BFBLAS_UNROLL
-    for (int i = 0; i < Rows + Columns; ++i) lines[i] = Count > 1 ? opaque(lines_[i] + offset) : lines_[i] + offset;
+    for (int i = 0; i < Rows + Columns; ++i) {
+      lines[i] = Count == 1 || kIndexingIsFree ? lines_[i] + offset : opaque(lines_[i] + offset);
+    }
     BFBLAS_UNROLL
     for (int run = 0; run < Count; ++run) {
       Floats a[Rows][Isa::kRunVectors];
@@ -105,62 +103,83 @@ class DotTile {
     }
   }
 
+  BFBLAS_INLINE void write(const Block& block, const DotPlace& place) {
+    constexpr int kVectors = ceil_div(Rows * Columns, kLanes<Isa>);
+    float* c = block.c + place.row * block.ldc + place.column;
+    const Index ldc = block.ldc, spacing = place.spacing, columns = place.columns;
+    const auto for_each_output = [&](auto visit) BFBLAS_LAMBDA {
+      BFBLAS_UNROLL
+      for (int i = 0; i < Rows * Columns; ++i) {
+        if (i % Columns < columns) visit(i, c[i / Columns * ldc + i % Columns * spacing]);
+      }
+    };
+    fold<Isa, Rows * Columns>(sums_);
+    const Update update = block.beta == 0 ? Update::kScale : Update::kBlend;
+    float old[kVectors * kLanes<Isa>];
+    if (update == Update::kBlend) {
+      __builtin_memset(old, 0, sizeof old);
+      for_each_output([&](int i, float output) BFBLAS_LAMBDA { old[i] = output; });
+    }
+    float totals[kVectors * kLanes<Isa>];
+    BFBLAS_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const auto load_old = [&]() BFBLAS_LAMBDA { return load<Floats>(old + v * kLanes<Isa>); };
+      store(totals + v * kLanes<Isa>, updated<Isa>(update, sums_[v], block.alpha, block.beta, load_old));
+    }
+    // Through memory and integer registers, which are idle here, and not by shuffles.
+    const float* stored = opaque(&totals[0]);
+    for_each_output([&](int i, float& output) BFBLAS_LAMBDA { store(&output, load<std::uint32_t>(stored + i)); });
+  }
+
   const char* lines_[Rows + Columns];  // of A, then of B
   Floats sums_[Rows * Columns];
 };
 
+// The rows from place.row on, past the same few columns of B.
 template <class Isa, int Rows, int Columns>
-BFBLAS_INLINE void dot_tile(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
-  DotTile<Isa, Rows, Columns> tile(block, row, column, columns);
-  tile.accumulate(block.k, prefetcher);
-  tile.write(block, row, column, columns);
-}
-
-template <class Isa, int Rows, int Columns>
-[[gnu::noinline]] void dot_edge(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
-  dot_tile<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
-}
-
-// The rows from `row` on, past the same few columns of B.
-template <class Isa, int Rows, int Columns>
-BFBLAS_INLINE void dot_edges(const Block& block, Index row, Index column, Index columns, Prefetcher* prefetcher) {
+BFBLAS_INLINE void dot_edges(const Block& block, DotPlace place) {
   if constexpr (Rows > 0) {
-    for (; row + Rows <= block.m; row += Rows) dot_edge<Isa, Rows, Columns>(block, row, column, columns, prefetcher);
-    dot_edges<Isa, Rows - 1, Columns>(block, row, column, columns, prefetcher);
+    for (; place.row + Rows <= block.m; place.row += Rows) DotTile<Isa, Rows, Columns>::run_edge(block, place);
+    dot_edges<Isa, Rows - 1, Columns>(block, place);
   }
 }
 
-// Every row of A passes a few columns of B, which stay in L1 meanwhile.
+// Every row of A passes a few columns of B, which stay in L1 meanwhile. Those columns are far apart, and each is
+// followed by its neighbour, so that B is read as a few long streams.
 template <class Isa, int Rows = Isa::kDotRows>
 [[gnu::noinline]] void multiply_dots(const Block& block) {
   if constexpr (Rows > 1) {
     if (block.m < Rows) return multiply_dots<Isa, Rows - 1>(block);
   }
   constexpr int kWidest = Isa::dot_columns(Rows);
-  Prefetcher upcoming;
-  Prefetcher* prefetcher = nullptr;
-  if (block.upcoming.rows > 0) {
-    const Index tiles = ceil_div(block.m, Rows) * ceil_div(block.n, kWidest);
-    upcoming = Prefetcher(block.upcoming, tiles * ceil_div(2 * block.k, kBurstBytes));
-    prefetcher = &upcoming;
+  constexpr Index kDistance = 1024;
+  const Index spacing = static_cast<std::uint64_t>(block.n) / kWidest;
+  Index first_ahead = 0, pace = 0, pass_bytes = 0;
+  if (block.prefetches) {
+    // With several passes over a line, each fetches its share of a later one.
+    const Index passes = ceil_div(block.m, Rows);
+    const bool runs_on = passes == 1 && block.b_stride < 2 * block.k + kDistance / 4;
+    first_ahead = runs_on ? kDistance : ceil_div(kDistance, 2 * block.k) * block.b_stride;
+    pace = ceil_div(kCacheLine, passes);
+    pass_bytes = 2 * block.k / passes;
   }
-  Index column = 0;
-  for (; column + kWidest <= block.n; column += kWidest) {
-    Index row = 0;
+  for (Index column = 0; column < spacing; ++column) {
+    DotPlace place = {0, column, spacing, kWidest, first_ahead, pace};
     do {
-      dot_tile<Isa, Rows, kWidest>(block, row, column, kWidest, prefetcher);
-      row += Rows;
-    } while (Rows == Isa::kDotRows && row + Rows <= block.m);
-    if constexpr (Rows == Isa::kDotRows) dot_edges<Isa, Rows - 1, kWidest>(block, row, column, kWidest, prefetcher);
+      DotTile<Isa, Rows, kWidest>::run(block, place);
+      place.row += Rows;
+      place.ahead += pass_bytes;
+    } while (Rows == Isa::kDotRows && place.row + Rows <= block.m);
+    if constexpr (Rows == Isa::kDotRows) dot_edges<Isa, Rows - 1, kWidest>(block, place);
   }
-  if (const Index columns = block.n - column; columns > 4) {
-    dot_edges<Isa, Rows, kWidest>(block, 0, column, columns, prefetcher);
-  } else if (columns > 1) {
-    dot_edges<Isa, Rows, 4>(block, 0, column, columns, prefetcher);
-  } else if (columns == 1) {
-    dot_edges<Isa, Rows, 1>(block, 0, column, columns, prefetcher);
+  const DotPlace rest = {0, spacing * kWidest, 1, block.n - spacing * kWidest, 0, 0};
+  if (rest.columns > 4) {
+    dot_edges<Isa, Rows, kWidest>(block, rest);
+  } else if (rest.columns > 1) {
+    dot_edges<Isa, Rows, 4>(block, rest);
+  } else if (rest.columns == 1) {
+    dot_edges<Isa, Rows, 1>(block, rest);
   }
-  if (block.finish) finish<Isa>(*block.finish, block.c, block.ldc, block.row, block.column, block.m, block.n);
 }
 
 // One dot product, with several sums in flight to hide latency.

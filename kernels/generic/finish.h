@@ -9,11 +9,6 @@ namespace {
 // The cheapest way to compute alpha * sum + beta * old.
 enum class Update : std::uint8_t { kStore, kScale, kAdd, kBlend };
 
-BFBLAS_INLINE Update update_for(float alpha, float beta) {
-  if (beta == 0) return alpha == 1 ? Update::kStore : Update::kScale;
-  return beta == 1 ? Update::kAdd : Update::kBlend;
-}
-
 // Every path applies alpha and beta through this, so that they all round alike.
 template <class Isa, class LoadOld>
 BFBLAS_INLINE auto updated(Update update, typename Isa::Floats sum, float alpha, float beta, LoadOld load_old) {
@@ -115,8 +110,47 @@ BFBLAS_INLINE auto choose_finish(const Output& out) {
   }
 }
 
+// For an output whose columns are contiguous: turns the sums a square at a time, and finishes them as rows.
+template <class Isa>
+void finish_transposed(const Output& out, const float* sums, Index ld, Index row, Index column, Index rows,
+                       Index columns) {
+  constexpr int kSide = kLanes<Isa>;
+  Output turned = out;
+  turned.row_stride = out.column_stride;
+  turned.column_stride = 1;
+  const auto finish_square =
+      out.type == Type::kF32 ? choose_finish<Isa, float>(turned) : choose_finish<Isa, bf16>(turned);
+  for (Index j = 0; j < columns; j += kSide) {
+    const Index width = lesser<Index>(kSide, columns - j);
+    for (Index i = 0; i < rows; i += kSide) {
+      const Index height = lesser<Index>(kSide, rows - i);
+      Words<Isa> square[2][kSide];
+      BFBLAS_UNROLL
+      for (int v = 0; v < kSide; ++v) {
+        square[0][v] = load_part<Words<Isa>>(sums + (i + lesser<Index>(v, height - 1)) * ld + j, 4 * width);
+      }
+      constexpr int kRounds = __builtin_ctz(kSide);
+
+      BFBLAS_UNROLL
+      for (int round = 0; round < kRounds; ++round) {
+        const auto* from = square[round % 2];
+        auto* to = square[1 - round % 2];
+        BFBLAS_UNROLL
+        for (int v = 0; v < kSide / 2; ++v) Isa::unzip(from[2 * v], from[2 * v + 1], to[v], to[v + kSide / 2]);
+      }
+      float lines[kSide * kSide];
+      BFBLAS_UNROLL
+      for (int v = 0; v < kSide; ++v) store(lines + v * kSide, square[kRounds % 2][v]);
+      finish_square(turned, lines, kSide, column + j, row + i, width, height);
+    }
+  }
+}
+
 template <class Isa>
 void finish(const Output& out, const float* sums, Index ld, Index row, Index column, Index rows, Index columns) {
+  if (out.row_stride == 1 && out.column_stride != 1 && rows > 4) {
+    return finish_transposed<Isa>(out, sums, ld, row, column, rows, columns);
+  }
   const auto finish_all = out.type == Type::kF32 ? choose_finish<Isa, float>(out) : choose_finish<Isa, bf16>(out);
   const bool upper = out.triangle == Triangle::kUpper;
   if (out.triangle == Triangle::kWhole || (upper ? row + rows - 1 <= column : column + columns - 1 <= row)) {

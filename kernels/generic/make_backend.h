@@ -5,13 +5,14 @@
 // Layout   kGroup, kDepth, kPanelRows, kSumRows and kElementBytes, as in Layout. kGroupVectors: registers in a unit.
 //          kOperandRows: rows of A in one register.
 // Packing  interleave: kDepth slices to a unit. arrange: kGroup runs to units. transpose: slices to runs.
-// Tiles    load_a, multiply_add, and row_of, which takes a vector of one row out of the sums. tile_rows and most_groups
-//          choose a shape within kMostRows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
+// Tiles    load_a, multiply_add, and row_of, which takes a vector of one row out of the sums. If a panel is one row,
+//          also a multiply_add that reads A from memory. tile_rows and most_groups choose a shape for a block within
+//          kMostRows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
 //          Optionally ThinAcross and ThinAlong: instruction sets for the fewest rows in those forms. With the second
 //          comes load_pair, which reads B from two lines.
-// Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows, dot_columns,
-// kDotUnroll. Lanes    fma, widen, round, and unzip, which parts even words from odd ones. Optionally narrow_to_odd,
-// from doubles.
+// Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows, dot_columns.
+// Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
+//          Optionally narrow_to_odd, from doubles.
 #pragma once
 
 #include "kernels/generic/defaults.h"
@@ -39,13 +40,18 @@ constexpr Backend make_backend(const char* name, unsigned features, const Tuning
       .pack_a = pack_rows<Isa>,
       .pack_b = pack_panels<Isa, false>,
       .pack_weights = pack_panels<Isa, false>,
+      .pack_a_across = nullptr,
       .pack_rows = pack_rows<Isa>,
       .multiply = {multiply_tiles<Isa, Form::kPacked>, multiply_tiles<Isa, Form::kPacked>,
                    multiply_tiles<Isa, Form::kAcross>, nullptr, multiply_dots<Isa>},
       .finish = finish<Isa>,
       .vectors = {from_float<Isa>, from_double<Isa>, to_float<Isa>, to_double<Isa>, scale<Isa>, dot_vectors<Isa>},
   };
-  if constexpr (Isa::kPanelRows > 1) backend.pack_a = pack_panels<Isa, true>;
+  if constexpr (Isa::kPanelRows > 1) {
+    backend.pack_a = pack_panels<Isa, true>;
+  } else {
+    backend.pack_a_across = pack_units<Isa>;
+  }
   if constexpr (Isa::kElementBytes == 4) {
     backend.pack_weights = pack_panels<NarrowPanels, false>;
     backend.multiply[static_cast<int>(Form::kWeights)] = multiply_tiles<Isa, Form::kWeights>;

@@ -35,19 +35,26 @@ struct PanelWriter {
   }
 };
 
+// A copy cannot alias the stores. It goes field by field, as wider loads would stall on the caller's stores.
+BFBLAS_INLINE Operand copy_of(const Operand& operand) { return {operand.data, operand.line_stride, operand.k_stride}; }
+
 // Count vectors, `stride` elements apart. At an edge, only `vectors` of `elements` each exist and the rest is zero.
 template <bool AllVectors, bool AllElements, class V, int Count>
 BFBLAS_INLINE void load_brick(const bf16* from, Index stride, Index vectors, Index elements, V (&brick)[Count]) {
   BFBLAS_UNROLL
   for (int i = 0; i < Count; ++i) {
     brick[i] = V{};
-    if (AllVectors || i < vectors) brick[i] = load_some<V, AllElements>(from + i * stride, 2 * elements);
+    if (AllVectors || i < vectors) {
+      brick[i] = load_some<V, AllElements>(from, 2 * elements);
+      from = opaque(from + stride);
+    }
   }
 }
 
 // Goes along a few rows of the source at a time, so that both the reads and the writes cover whole cache lines.
 template <class Isa, class Writer>
-void pack_across(const Operand source, Index lines, Index k, const Writer writer) {
+BFBLAS_INLINE void pack_across(const Operand& operand, Index lines, Index k, const Writer writer) {
+  const Operand source = copy_of(operand);
   constexpr int kRows = 8;
   for_each_piece<kRows>(k, [&]<bool AllRows>(Index l, Index rows) BFBLAS_LAMBDA {
     for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) BFBLAS_LAMBDA {
@@ -65,7 +72,8 @@ void pack_across(const Operand source, Index lines, Index k, const Writer writer
 }
 
 template <class Isa, class Writer>
-void pack_along(const Operand source, Index lines, Index k, const Writer writer) {
+BFBLAS_INLINE void pack_along(const Operand& operand, Index lines, Index k, const Writer writer) {
+  const Operand source = copy_of(operand);
   for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index j, Index count) BFBLAS_LAMBDA {
     for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) BFBLAS_LAMBDA {
       typename Isa::Run brick[Isa::kGroup];
@@ -86,8 +94,29 @@ void pack_panels(const Operand& source, Index lines, Index k, void* panels, Inde
   source.k_stride == 1 ? pack_along<Isa>(source, lines, k, writer) : pack_across<Isa>(source, lines, k, writer);
 }
 
+// All the lines of a unit side by side, for tiles that broadcast each row from wherever it is.
 template <class Isa>
-void transpose_rows(const Operand source, Index lines, Index k, char* rows, Index stride) {
+struct UnitWriter {
+  char* units;
+  Index stride;
+
+  BFBLAS_INLINE UnitWriter at(Index line, std::uint64_t k) const {
+    return {units + k / Isa::kDepth * stride + line * Isa::kDepth * Isa::kElementBytes, stride};
+  }
+  BFBLAS_INLINE void put(int unit, const typename Isa::Floats* vectors) const {
+    store(units + unit * stride, *vectors);
+  }
+};
+
+template <class Isa>
+void pack_units(const Operand& source, Index lines, Index k, void* units, Index stride) {
+  pack_across<Isa>(source, lines, k, UnitWriter<Isa>{static_cast<char*>(units), stride});
+}
+
+template <class Isa>
+BFBLAS_INLINE void transpose_rows(const Operand& operand, Index lines, Index k, char* rows, Index stride) {
+  const Operand source = copy_of(operand);
+
   for_each_piece<kRun<Isa>>(k, [&]<bool WholeRun>(Index l, Index length) BFBLAS_LAMBDA {
     for_each_piece<Isa::kGroup>(lines, [&]<bool AllLines>(Index i, Index count) BFBLAS_LAMBDA {
       typename Isa::Slice brick[kRun<Isa>];

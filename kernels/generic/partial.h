@@ -117,7 +117,7 @@ BFBLAS_INLINE void store_registers(void* to, const Registers<V, Count>& register
 template <int Width, class Body>
 BFBLAS_INLINE void for_each_piece(Index size, Body body) {
   Index first = 0;
-  for (; first + Width <= size; first += Width) body.template operator()<true>(first, Width);
+  for (; first + Width <= size; first = opaque(first + Width)) body.template operator()<true>(first, Width);
   if (first < size) body.template operator()<false>(first, size - first);
 }
 

@@ -1,4 +1,4 @@
-// Spreads the prefetching of what comes next over the arithmetic of a block.
+// How tiles prefetch.
 #pragma once
 
 #include "kernels/generic/vector.h"
@@ -6,21 +6,57 @@
 namespace bfblas {
 namespace {
 
-class Prefetcher {
+class Lookahead {
  public:
-  Prefetcher() = default;
+  // Spreads what is upcoming over the block's tiles, each of which calls burst() every burst_steps() of its steps.
+  static BFBLAS_INLINE Lookahead over(const Block& block, Index tiles, Index steps) {
+    const Upcoming& upcoming = block.upcoming;
+    Lookahead result{};
+    result.row_span_ = upcoming.row_bytes > kSpan ? upcoming.row_bytes - kSpan : 0;
+    result.next_ = reinterpret_cast<Index>(upcoming.data);
+    result.last_ = result.next_ + result.row_span_;
+    result.rows_ = upcoming.rows;
+    result.stride_ = upcoming.stride;
+    result.c_distance_ = block.k <= 256 && block.n >= 512 ? 768 : 0;
+    if (upcoming.rows == 0) return result;
+    // Each burst interrupts the tile, so there are as few as the queue of misses allows.
+    const Index tile_groups = ceil_div(upcoming.rows * (ceil_div(result.row_span_, kGroupBytes) + 1), tiles);
+    result.burst_steps_ = round_up(ceil_div(steps, ceil_div(tile_groups, 3)), 4);
+    result.burst_groups_ = ceil_div(tile_groups, ceil_div(steps, result.burst_steps_));
+    return result;
+  }
 
-  // The caller will call burst() about `bursts` times.
-  Prefetcher(const Upcoming& upcoming, Index bursts)
-      : next_(reinterpret_cast<Index>(upcoming.data)),
-        last_(next_ + (upcoming.row_bytes > kSpan ? upcoming.row_bytes - kSpan : 0)),
-        row_span_(last_ - next_),
-        rows_(upcoming.rows),
-        stride_(upcoming.stride),
-        burst_groups_(ceil_div(rows_ * (ceil_div(row_span_, kGroupBytes) + 1), bursts)) {}
+  // For B in place across K. Tiles prefetch along its rows, and near their end, the start of the next block's rows.
+  // About the same number of bytes is in flight however many rows there are.
+  static BFBLAS_INLINE Lookahead across(const Block& block) {
+    constexpr Index kBytesInFlight = 16 << 10, kNearest = 256, kFurthest = 1024;
+    const Index row_bytes = 2 * block.n;
+    const Index distance = lesser(kFurthest, block.k * kNearest > kBytesInFlight ? kNearest : kBytesInFlight / block.k);
+    const bool narrow = row_bytes <= distance;
+    Lookahead result{};
+    result.along_ = distance;
+    result.turn_ = static_cast<const char*>(block.b) + (narrow ? 0 : row_bytes - distance);
+    result.down_ = narrow ? lesser<Index>(kBytesInFlight / 2 / row_bytes, 64) * block.b_stride
+                          : block.k * block.b_stride + distance - row_bytes;
+    return result;
+  }
+
+  // For panels that are read once.
+  static BFBLAS_INLINE Lookahead along_panels() {
+    Lookahead result{};
+    result.panel_distance_ = 3072;
+    return result;
+  }
+
+  BFBLAS_INLINE Index burst_steps() const { return burst_steps_; }
+  BFBLAS_INLINE Index c_distance() const { return c_distance_; }
+  BFBLAS_INLINE Index panel_distance() const { return panel_distance_; }
+  BFBLAS_INLINE bool has_upcoming() const { return rows_ > 0; }
+
+  // How far ahead of its own loads the tile at `b` prefetches.
+  BFBLAS_INLINE Index distance_at(const char* b) const { return b < turn_ ? along_ : down_; }
 
   BFBLAS_INLINE void burst() {
-    if (rows_ == 0) return;
     Index next = next_, last = last_;
     for (Index groups = burst_groups_; groups > 0; --groups) {
       if (next < last) [[likely]] {
@@ -43,14 +79,13 @@ class Prefetcher {
 
   static BFBLAS_INLINE void fetch_group(Index address) {
     BFBLAS_UNROLL
-    for (Index offset = 0; offset < kGroupBytes; offset += kCacheLine) {
-      // Into L2: L1 is busy with this block.
-      __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    }
+    for (Index offset = 0; offset < kGroupBytes; offset += kCacheLine) prefetch(nullptr, address + offset);
   }
 
   Index next_, last_, row_span_;  // addresses, as numbers because they may lie outside the operand
-  Index rows_, stride_, burst_groups_;
+  Index rows_, stride_, burst_groups_, burst_steps_, c_distance_, panel_distance_;
+  const char* turn_;
+  Index along_, down_;
 };
 
 }  // namespace

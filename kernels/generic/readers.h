@@ -15,7 +15,7 @@ class Streams {
     BFBLAS_UNROLL
     for (int i = 0; i < kBases; ++i) bases_[i] = first + i * PerBase * stride;
     BFBLAS_UNROLL
-    for (int i = 0; i < kOffsets; ++i) offsets_[i] = i < 3 ? i * stride : opaque(i * stride);
+    for (int i = 0; i < kOffsets; ++i) offsets_[i] = i < 2 ? i * stride : opaque(i * stride);
   }
 
   BFBLAS_INLINE const char* operator[](int i) const { return bases_[i / PerBase] + offsets_[i % PerBase] + pending_; }
@@ -52,7 +52,7 @@ BFBLAS_INLINE const char* b_at(const void* b, Index stride, Index column) {
 template <class Isa, Form F, int Groups>
 class Reader {
  public:
-  BFBLAS_INLINE Reader(const char* b, Index stride, Index /*last_columns*/) : panels_(b, stride) {}
+  BFBLAS_INLINE Reader(const char* b, Index stride, Index /*last_columns*/, Index /*ahead*/) : panels_(b, stride) {}
 
   BFBLAS_INLINE void read(int group, int /*depth*/, typename Isa::Floats* vectors) const {
     if constexpr (F == Form::kWeights) {
@@ -66,20 +66,28 @@ class Reader {
     }
   }
 
-  BFBLAS_INLINE void advance() {
-    panels_.advance(Isa::kGroup * Isa::kDepth * (F == Form::kWeights ? 2 : Isa::kElementBytes));
-  }
+  BFBLAS_INLINE void advance() { panels_.advance(kUnitBytes); }
+
   BFBLAS_INLINE void commit() { panels_.commit(); }
 
+  BFBLAS_INLINE void prefetch_steps(int steps, Index ahead) const {
+    BFBLAS_UNROLL
+    for (int group = 0; group < Groups; ++group) {
+      BFBLAS_UNROLL
+      for (int byte = 0; byte < steps * kUnitBytes; byte += kCacheLine) prefetch(panels_[group], ahead + byte);
+    }
+  }
+
  private:
+  static constexpr int kUnitBytes = Isa::kGroup * Isa::kDepth * (F == Form::kWeights ? 2 : Isa::kElementBytes);
   Streams<Groups, Isa::kStreamsPerBase> panels_;
 };
 
 template <class Isa, int Groups>
 class Reader<Isa, Form::kAcross, Groups> {
  public:
-  BFBLAS_INLINE Reader(const char* b, Index stride, Index last_columns)
-      : rows_(b, stride), step_(Isa::kDepth * stride), last_bytes_(2 * last_columns) {}
+  BFBLAS_INLINE Reader(const char* b, Index stride, Index last_columns, Index ahead)
+      : rows_(b, stride), step_(Isa::kDepth * stride), last_bytes_(2 * last_columns), ahead_(ahead) {}
 
   BFBLAS_INLINE void read(int group, int depth, typename Isa::Floats* vectors) const {
     using Slice = typename Isa::Slice;
@@ -95,6 +103,13 @@ class Reader<Isa, Form::kAcross, Groups> {
   }
 
   BFBLAS_INLINE void advance() {
+    if (ahead_ != 0) [[unlikely]] {
+      BFBLAS_UNROLL
+      for (int l = 0; l < Isa::kDepth; ++l) {
+        BFBLAS_UNROLL
+        for (int byte = 0; byte < 2 * Groups * Isa::kGroup; byte += kCacheLine) prefetch(rows_[l], ahead_ + byte);
+      }
+    }
     rows_.advance(step_);
     rows_.commit();
   }
@@ -102,13 +117,13 @@ class Reader<Isa, Form::kAcross, Groups> {
 
  private:
   Streams<Isa::kDepth, Groups == 1 ? Isa::kDepth : Isa::kStreamsPerBase> rows_;
-  Index step_, last_bytes_;
+  Index step_, last_bytes_, ahead_;
 };
 
 template <class Isa, int Groups>
 class Reader<Isa, Form::kAlong, Groups> {
  public:
-  BFBLAS_INLINE Reader(const char* b, Index stride, Index /*last_columns*/) : lines_(b, stride) {}
+  BFBLAS_INLINE Reader(const char* b, Index stride, Index /*last_columns*/, Index /*ahead*/) : lines_(b, stride) {}
 
   BFBLAS_INLINE void read(int group, int depth, typename Isa::Floats* vectors) const {
     BFBLAS_UNROLL

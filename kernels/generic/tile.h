@@ -8,28 +8,13 @@
 namespace bfblas {
 namespace {
 
-// Steps of a tile between two bursts of prefetching.
-constexpr Index kBurstSteps = 16;
-
-// Equal tiles side by side. Without free masks, `columns` is a whole number of tiles.
-struct Strip {
-  Index rows, columns, k;
-  const char* a;
-  Index a_stride;
-  const char* b;
-  Index b_stride;
-  float* c;
-  Index ldc;
-  float alpha, beta;
-  Update update;
-  Prefetcher* prefetcher;
-};
-
 template <class Isa, Form F, int Rows, int Groups>
 class Tile {
  public:
-  BFBLAS_INLINE Tile(const Strip& strip, const char* b, Index last_columns)
-      : a_(strip.a, strip.a_stride), b_(b, strip.b_stride, last_columns) {
+  BFBLAS_INLINE Tile(const Block& strip, const char* b, Index last_columns, Index ahead)
+      : a_(static_cast<const char*>(strip.a), strip.a_stride),
+        a_step_(Isa::kPanelRows == 1 ? strip.a_step : Isa::kPanelRows * Isa::kDepth * Isa::kElementBytes),
+        b_(b, strip.b_stride, last_columns, ahead) {
     BFBLAS_UNROLL
     for (auto& row : sums_) {
       BFBLAS_UNROLL
@@ -37,50 +22,69 @@ class Tile {
     }
   }
 
-  BFBLAS_INLINE void accumulate(Index k, Prefetcher* prefetcher) {
+  BFBLAS_INLINE void accumulate(Index k, Lookahead* lookahead) {
     // Packed panels are padded with zeros, so they need no short last step.
     constexpr bool kShortStep = Isa::kDepth > 1 && (reads_in_place(F) || Isa::kPanelRows == 1);
     constexpr int kUnroll = reads_in_place(F) && Isa::kDepth > 1 ? 1 : Isa::kUnroll;
     const std::uint64_t steps = static_cast<std::uint64_t>(kShortStep ? k : k + Isa::kDepth - 1) / Isa::kDepth;
-    for (Index left = steps / kUnroll; left > 0;) {
+    Index left = steps / kUnroll;
+    if constexpr (!reads_in_place(F) && Rows <= kOnePassRows) {
+      if (const Index ahead = lookahead ? lookahead->panel_distance() : 0; ahead != 0) [[unlikely]] {
+        for (; left > 0; --left) {
+          whole_steps<kUnroll>();
+          b_.prefetch_steps(kUnroll, ahead);
+        }
+      }
+    }
+    while (left > 0) {
       Index count = left;
-      if (prefetcher) {
-        prefetcher->burst();
-        count = lesser(left, kBurstSteps / kUnroll);
+      if (F != Form::kAcross && lookahead && lookahead->has_upcoming()) {
+        lookahead->burst();
+        count = lesser(left, lookahead->burst_steps() / kUnroll);
       }
       left -= count;
       do {
         whole_steps<kUnroll>();
       } while (--count > 0);
     }
-    for (Index left = opaque(steps % kUnroll); kUnroll > 1 && left > 0; --left) whole_steps<1>();
+    for (left = opaque(steps % kUnroll); kUnroll > 1 && left > 0; --left) whole_steps<1>();
     if (const int depth = k & (Isa::kDepth - 1); kShortStep && depth != 0) step(Isa::kDepth == 2 ? 1 : depth);
   }
 
   template <Update U>
-  BFBLAS_INLINE void write(const Strip& strip, float* c, Index last_columns) const {
+  BFBLAS_INLINE void write(const Block& strip, float* c, Index last_columns) const {
     const float alpha = strip.alpha, beta = strip.beta;
     const Index ldc = strip.ldc;
-    const Index rows = strip.rows;
+    const Index rows = strip.m;
+    // The stores of a row come together, so that they can be paired. A masked load would wait for a masked store to
+    // the row above, if their whole vectors overlap, so there all loads come first.
+    constexpr int kTogether = kMasksAreFree ? Rows : 1;
     BFBLAS_UNROLL
-    for (int row = 0; row < Rows; ++row) {
-      if (Isa::kSumRows > 1 && row == Rows - 1 && row == rows) break;
-      // The stores of a row come together, so that they can be paired.
-      Floats values[kRowVectors];
+    for (int first = 0; first < Rows; first += kTogether) {
+      if (Isa::kSumRows > 1 && first == Rows - 1 && first == rows) break;
+      Floats values[kTogether][kRowVectors];
+      const float* from = c;
       BFBLAS_UNROLL
-      for (int v = 0; v < kRowVectors; ++v) {
-        const auto old = [&]() BFBLAS_LAMBDA {
-          return is_masked(v) ? load_part<Floats>(c + v * kLanes<Isa>, 4 * last_columns)
-                              : load<Floats>(c + v * kLanes<Isa>);
-        };
-        values[v] = updated<Isa>(U, Isa::row_of(sums_[row / Isa::kSumRows], row % Isa::kSumRows, v), alpha, beta, old);
+      for (int row = first; row < first + kTogether; ++row) {
+        BFBLAS_UNROLL
+        for (int v = 0; v < kRowVectors; ++v) {
+          const auto old = [&]() BFBLAS_LAMBDA {
+            return is_masked(v) ? load_part<Floats>(from + v * kLanes<Isa>, 4 * last_columns)
+                                : load<Floats>(from + v * kLanes<Isa>);
+          };
+          values[row - first][v] =
+              updated<Isa>(U, Isa::row_of(sums_[row / Isa::kSumRows], row % Isa::kSumRows, v), alpha, beta, old);
+        }
+        if (kTogether > 1 && (U == Update::kAdd || U == Update::kBlend)) from = opaque(from + ldc);
       }
       BFBLAS_UNROLL
-      for (int v = 0; v < kRowVectors; ++v) {
-        is_masked(v) ? store_part(c + v * kLanes<Isa>, values[v], 4 * last_columns)
-                     : store(c + v * kLanes<Isa>, values[v]);
+      for (const auto& row : values) {
+        BFBLAS_UNROLL
+        for (int v = 0; v < kRowVectors; ++v) {
+          is_masked(v) ? store_part(c + v * kLanes<Isa>, row[v], 4 * last_columns) : store(c + v * kLanes<Isa>, row[v]);
+        }
+        c = opaque(c + ldc);
       }
-      c = opaque(c + ldc);
     }
   }
 
@@ -100,7 +104,7 @@ class Tile {
     BFBLAS_UNROLL
     for (int i = 0; i < Count; ++i) {
       step(Isa::kDepth);
-      a_.advance(Isa::kPanelRows * Isa::kDepth * Isa::kElementBytes);
+      a_.advance(a_step_);
       b_.advance();
     }
     a_.commit();
@@ -120,6 +124,13 @@ class Tile {
       for (int group = 0; group < Groups; ++group) b_.read(group, depth, b + group * Isa::kGroupVectors);
       BFBLAS_UNROLL
       for (int operand = 0; operand < kOperands; ++operand) {
+        if constexpr (kVectors == 1 && Isa::kPanelRows == 1) {
+          // Used once, A is cheaper as the instruction's memory operand.
+          if (depth == Isa::kDepth) {
+            sums_[operand][0] = Isa::multiply_add(sums_[operand][0], a_[operand], b[0]);
+            continue;
+          }
+        }
         multiply<kVectors>(operand, load_operand(operand, depth), 0, b);
       }
     } else {
@@ -151,36 +162,46 @@ class Tile {
   }
 
   Streams<ceil_div(Rows, Isa::kPanelRows), Isa::kStreamsPerBase> a_;
+  Index a_step_;
   Reader<Isa, F, Groups> b_;
   Floats sums_[kSumRows][kVectors];
 };
 
+// A block that is one tile high, as equal tiles side by side. Without free masks, they must all be whole.
 template <class Isa, Form F, int Rows, int Groups>
-void multiply_strip(const Strip& strip) {
+void multiply_strip(const Block& strip, Lookahead* lookahead) {
   constexpr int kColumns = Groups * Isa::kGroup;
+  constexpr auto kOne = __builtin_bit_cast(std::uint32_t, 1.F);
   Index column = 0;
   do {
     float* c = strip.c + column;
-    if (strip.prefetcher) {
-      for (Index row = 0; row < strip.rows; ++row) {
+    if (F != Form::kAcross && lookahead) {
+      // A short tile ends before its own part of C could arrive, so it asks for a later tile's.
+      const Index ahead = lookahead->c_distance();
+      for (Index row = 0; row < strip.m; ++row) {
         BFBLAS_UNROLL
-        for (int j = 0; j < kColumns; j += kCacheLine / 4) __builtin_prefetch(c + row * strip.ldc + j, 1, 2);
+        for (int j = 0; j <= kColumns; j += kCacheLine / 4)
+          prefetch(c, ahead + 4 * (row * strip.ldc + lesser(j, kColumns - 1)));
       }
     }
-    const Index last_columns = lesser<Index>(strip.columns - column - (kColumns - Isa::kGroup), Isa::kGroup);
-    Tile<Isa, F, Rows, Groups> tile(strip, b_at<Isa, F>(strip.b, strip.b_stride, column), last_columns);
-    tile.accumulate(strip.k, strip.prefetcher);
-    if (strip.update == Update::kStore) {
+    const Index last_columns = lesser<Index>(strip.n - column - (kColumns - Isa::kGroup), Isa::kGroup);
+    const char* b = b_at<Isa, F>(strip.b, strip.b_stride, column);
+    Tile<Isa, F, Rows, Groups> tile(strip, b, last_columns,
+                                    F == Form::kAcross && lookahead ? lookahead->distance_at(b) : 0);
+    tile.accumulate(strip.k, lookahead);
+    // Compared as integers, since the vector pipes are the bottleneck.
+    const auto alpha = load<std::uint32_t>(&strip.alpha), beta = load<std::uint32_t>(&strip.beta);
+    if (beta << 1 == 0 && alpha == kOne) [[likely]] {
       tile.template write<Update::kStore>(strip, c, last_columns);
-    } else if (strip.update == Update::kAdd) {
+    } else if (beta == kOne) {
       tile.template write<Update::kAdd>(strip, c, last_columns);
-    } else if (strip.update == Update::kScale) {
+    } else if (beta << 1 == 0) {
       tile.template write<Update::kScale>(strip, c, last_columns);
     } else {
       tile.template write<Update::kBlend>(strip, c, last_columns);
     }
     column += kColumns;
-  } while (column < strip.columns);
+  } while (column < strip.n);
 }
 
 }  // namespace

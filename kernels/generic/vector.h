@@ -70,6 +70,19 @@ BFBLAS_INLINE T opaque(T value) {
   return value;
 }
 
+// The address is worked out as a number, because it may lie outside any operand.
+BFBLAS_INLINE void prefetch(const void* base, Index offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
+}
+
+// Whether a load from a base plus an index costs no more than one from a base plus a constant.
+#ifdef __aarch64__
+constexpr bool kIndexingIsFree = false;
+#else
+constexpr bool kIndexingIsFree = true;
+#endif
+
 using Eight = Vector<bf16, 16>;
 
 BFBLAS_INLINE Eight zip_low(Eight a, Eight b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11); }

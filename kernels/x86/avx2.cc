@@ -51,10 +51,9 @@ struct Avx2 : Fp32<Avx2Lanes> {
   static constexpr int kMostSums = 12;
   static constexpr int kUnroll = 2;
   static constexpr int kStreamsPerBase = 1;
-  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 3;
 
-  static constexpr int tile_rows(Index /*m*/, Index groups) { return groups == 1 ? 8 : 4; }
+  static constexpr int tile_rows(const Block& /*block*/, Index groups) { return groups == 1 ? 8 : 4; }
   static constexpr int most_groups(int rows, Form /*form*/) {
     return rows == 1 ? 8 : rows == 2 ? 4 : rows <= 4 ? 3 : 1;
   }
@@ -67,9 +66,10 @@ extern constexpr Backend kAvx2Backend = make_backend<Avx2>("avx2", kAvx2,
                                                            {.tile_rows = 4,
                                                             .tile_columns = 24,
                                                             .kc = 384,
-                                                            .least_kc = 32,
+                                                            .least_kc = 8,
                                                             .in_place_rows = 12,
-                                                            .dot_rows = 24,
+                                                            .tiny_rows = 12,
+                                                            .dot_rows = 16,
                                                             .multiply_adds_per_ns = 55,
                                                             .pack_across = 2.5,
                                                             .pack_along = 5,

@@ -25,20 +25,24 @@ struct Avx512Bf16 {
   static constexpr int kMostSums = 24;
   static constexpr int kUnroll = 1;
   static constexpr int kStreamsPerBase = 4;
-  static constexpr int kDotUnroll = 1;
   static constexpr int kDotRows = 4;
 
-  static constexpr int tile_rows(Index m, Index groups) {
-    return groups == 1 ? 16 : groups == 2 ? 12 : groups == 3 || m <= 8 ? 8 : 6;
+  static constexpr int tile_rows(const Block& block, Index groups) {
+    // Rows a multiple of a page apart compete for the twelve ways of one set of L1.
+    if (groups == 1 && block.a_stride % 4096 != 0) return 16;
+    return groups <= 2 ? 12 : groups == 3 || block.m <= 8 ? 8 : 6;
   }
-  static constexpr int most_groups(int rows, Form /*form*/) { return rows <= 3 ? 8 : lesser(4, kMostSums / rows); }
-  static constexpr int dot_columns(int rows) { return rows <= 3 ? 8 : 6; }
+  static constexpr int most_groups(int rows, Form form) {
+    return rows <= 3 && form == Form::kAcross ? 8 : lesser(4, kMostSums / rows);
+  }
+  static constexpr int dot_columns(int rows) { return rows <= 3 ? 4 : 6; }
 
   static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
     constexpr Run kZip = {0, 32, 1, 33, 2,  34, 3,  35, 4,  36, 5,  37, 6,  38, 7,  39,
                           8, 40, 9, 41, 10, 42, 11, 43, 12, 44, 13, 45, 14, 46, 15, 47};
-    vectors[0] = as<Floats>(_mm512_permutex2var_epi16(_mm512_castsi256_si512(as<__m256i>(slices[0])), as<__m512i>(kZip),
-                                                      _mm512_castsi256_si512(as<__m256i>(slices[1]))));
+    // As an intrinsic, g++ 12 copies both slices twice to widen them.
+    vectors[0] = as<Floats>(kZip);
+    asm("vpermi2w %g2, %g1, %0" : "+v"(vectors[0]) : "v"(slices[0]), "v"(slices[1]));
   }
 
   // A 16 by 16 transpose of pairs: two rounds within 128-bit lanes, then two of whole lanes.
@@ -77,7 +81,12 @@ struct Avx512Bf16 {
   }
 
   static BFBLAS_INLINE Floats multiply_add(Floats sum, Floats a, int /*lane*/, Floats b, int /*vector*/) {
-    return dot_add(sum, a, b);
+    return dot_add(sum, b, a);
+  }
+
+  static BFBLAS_INLINE Floats multiply_add(Floats sum, const char* a, Floats b) {
+    asm volatile("vdpbf16ps %1%{1to16%}, %2, %0" : "+v"(sum) : "m"(*reinterpret_cast<const char (*)[4]>(a)), "v"(b));
+    return sum;
   }
 
   static BFBLAS_INLINE Floats row_of(const Floats* sums, int /*row*/, int vector) { return sums[vector]; }
@@ -132,16 +141,17 @@ struct Avx512Bf16 {
 extern constexpr Backend kAvx512Bf16Backend = make_backend<Avx512Bf16>("avx512bf16", kAvx512Bf16,
                                                                        {.tile_rows = 6,
                                                                         .tile_columns = 64,
-                                                                        .kc = 1024,
-                                                                        .least_kc = 32,
-                                                                        .in_place_rows = 24,
-                                                                        .dot_rows = 48,
+                                                                        .kc = 2048,
+                                                                        .least_kc = 8,
+                                                                        .in_place_rows = 12,
+                                                                        .tiny_rows = 24,
+                                                                        .dot_rows = 16,
                                                                         .multiply_adds_per_ns = 250,
                                                                         .pack_across = 3,
-                                                                        .pack_along = 5,
+                                                                        .pack_along = 8,
                                                                         .read_across = 0.6,
                                                                         .read_along = 0,
-                                                                        .dot = 1,
+                                                                        .dot = 1.25,
                                                                         .fold = 110,
                                                                         .scatter = 90});
 

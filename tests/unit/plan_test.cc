@@ -15,9 +15,13 @@ void expect_fits_scratch(const Problem& problem, const Plan& plan) {
   ASSERT_TRUE(mc > 0 && nc > 0 && kc > 0);
   EXPECT_EQ(mc % kLineUnit, 0);
   EXPECT_EQ(nc % (plan.form == Form::kDot ? 1 : layout.group), 0);
-  EXPECT_EQ(kc % kDepthUnit, 0);
-  EXPECT_LE(mc / layout.panel_rows * a_panel_stride(layout, kc), kPackedA.bytes);
-  EXPECT_LE(mc * kc * 2, kRounded.bytes);
+  EXPECT_EQ(kc % (plan.form == Form::kAcross ? layout.depth : kDepthUnit), 0);
+  if (plan.form == Form::kDot) {
+    EXPECT_LE(mc * panel_stride(layout, 1, 2, kc), kPackedA.bytes);
+  } else {
+    EXPECT_LE(mc / layout.panel_rows * a_panel_stride(layout, kc), kPackedA.bytes);
+    EXPECT_LE(mc * kc * 2, kRounded.bytes);
+  }
   EXPECT_LE(mc * (nc + kLineUnit) * 4, kStage.bytes);
   EXPECT_LE(plan.form == Form::kPacked ? nc / layout.group * b_panel_stride(layout, kc) : 0, kPackedB.bytes);
   EXPECT_LE(plan.parts > 1 ? plan.parts * problem.m * round_up(problem.n, kLineUnit) * 4 : 0, kParts.bytes);
