@@ -18,9 +18,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   bfblas_add_backend(kernels/arm/bfmmla.cc -march=armv8.2-a+bf16 ${keep_order})
   bfblas_add_backend(kernels/arm/neon.cc ${keep_order})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  # g++ would spill pointers into vector registers, where they queue behind a whole tile's arithmetic.
-  set(spill_to_memory "$<$<CXX_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec$<COMMA>^inter_unit_moves_from_vec>")
-  bfblas_add_backend(kernels/x86/avx512_bf16.cc -mavx512bf16 -mavx512bw -mavx512dq -mavx512vl -mbmi2 ${spill_to_memory})
+  # g++ would spill pointers into vector and mask registers, where they queue behind a whole tile's arithmetic. Its
+  # costs for Zen 3 keep it from the masks.
+  set(spill_to_memory $<$<CXX_COMPILER_ID:GNU>:-mtune=znver3>
+                      "$<$<CXX_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec$<COMMA>^inter_unit_moves_from_vec>")
+  bfblas_add_backend(kernels/x86/avx512_bf16.cc -mavx512bf16 -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mfma
+                     ${spill_to_memory})
   bfblas_add_backend(kernels/x86/avx2.cc -mavx2 -mfma ${spill_to_memory})
 endif()
 

@@ -27,9 +27,15 @@ BFBLAS_INLINE typename Isa::Run tail_mask(Index count) {
   return as<typename Isa::Run>(lanes >= static_cast<bf16>(kRun<Isa> - count));
 }
 
-// Where a tile is. Its columns are `spacing` apart, and any past `columns` repeat the last one.
+// A tile and what it works on, by value so that a loop over tiles can keep it all in registers: behind B's stream of
+// misses, even a load from the stack is slow.
 struct DotPlace {
-  Index row, column, spacing, columns;
+  const char *a, *b;
+  float* c;
+  Index a_stride, b_stride, ldc, k;
+  float alpha, beta;
+  // Its columns are `spacing` apart, and any past `columns` repeat the last one.
+  Index spacing, columns;
   // Each step prefetches this far along each line of B, and then `pace` further. A pace of 0 prefetches nothing.
   Index ahead, pace;
 };
@@ -37,26 +43,24 @@ struct DotPlace {
 template <class Isa, int Rows, int Columns>
 class DotTile {
  public:
-  static BFBLAS_INLINE void run(const Block& block, const DotPlace& place) {
-    DotTile tile(block, place);
-    tile.accumulate(block.k, place.ahead, place.pace);
-    tile.write(block, place);
+  static BFBLAS_INLINE void run(const DotPlace& place, bool adjacent) {
+    DotTile tile(place);
+    tile.accumulate(place.k, place.ahead, place.pace);
+    tile.write(place, adjacent);
   }
-
-  [[gnu::noinline]] static void run_edge(const Block& block, const DotPlace& place) { run(block, place); }
 
  private:
   using Floats = typename Isa::Floats;
   using Run = typename Isa::Run;
 
-  BFBLAS_INLINE DotTile(const Block& block, const DotPlace& place) {
+  BFBLAS_INLINE explicit DotTile(const DotPlace& place) {
     BFBLAS_UNROLL
-    for (int i = 0; i < Rows; ++i) lines_[i] = static_cast<const char*>(block.a) + (place.row + i) * block.a_stride;
-    const char* line = static_cast<const char*>(block.b) + place.column * block.b_stride;
+    for (int i = 0; i < Rows; ++i) lines_[i] = place.a + i * place.a_stride;
+    const char* line = place.b;
     BFBLAS_UNROLL
     for (int j = 0; j < Columns; ++j) {
-      lines_[Rows + j] = opaque(line);
-      if (j + 1 < place.columns) line += place.spacing * block.b_stride;
+      lines_[Rows + j] = line = opaque(line);
+      if (j + 1 < place.columns) line += place.spacing * place.b_stride;
     }
     BFBLAS_UNROLL
     for (auto& sum : sums_) sum = zero<Floats>();
@@ -64,9 +68,10 @@ class DotTile {
 
   BFBLAS_INLINE void accumulate(Index k, Index ahead, Index pace) {
     constexpr Index kRunBytes = sizeof(Run);
-    const Index whole = 2 * k & -kCacheLine;
+    const Index last = 2 * k - kCacheLine;
+    const Run mask = tail_mask<Isa>(k & (kRun<Isa> - 1));
     Index offset = 0;
-    for (; offset < whole; offset = opaque(offset + kCacheLine)) {
+    for (; offset <= last; offset = opaque(offset + kCacheLine)) {
       if (pace != 0) {
         BFBLAS_UNROLL
         for (int j = 0; j < Columns; ++j) prefetch(lines_[Rows + j], ahead);
@@ -75,7 +80,7 @@ class DotTile {
       steps<kCacheLine / kRunBytes>(offset, ~Run{});
     }
     for (; kRunBytes < kCacheLine && offset + kRunBytes <= 2 * k; offset += kRunBytes) steps<1>(offset, ~Run{});
-    if (offset < 2 * k) steps<1>(2 * k - kRunBytes, tail_mask<Isa>(k - offset / 2));
+    if (opaque(offset - kCacheLine) < last) steps<1>(last + kCacheLine - kRunBytes, mask);
   }
 
   template <int Count>
@@ -103,83 +108,142 @@ class DotTile {
     }
   }
 
-  BFBLAS_INLINE void write(const Block& block, const DotPlace& place) {
-    constexpr int kVectors = ceil_div(Rows * Columns, kLanes<Isa>);
-    float* c = block.c + place.row * block.ldc + place.column;
-    const Index ldc = block.ldc, spacing = place.spacing, columns = place.columns;
-    const auto for_each_output = [&](auto visit) BFBLAS_LAMBDA {
+  // Four sums at a time, and as one access where they are neighbours in C.
+  BFBLAS_INLINE void write(const DotPlace& place, bool adjacent) {
+    float* c = place.c;
+    const Index ldc = place.ldc, spacing = place.spacing, columns = place.columns;
+    const float alpha = place.alpha, beta = place.beta;
+    fold<Isa, Rows * Columns>(sums_);
+    const auto write_all = [&](Update update, bool side_by_side) BFBLAS_LAMBDA {
+      // Walked, as the multiples of a stride would spill.
+      float* next = c;
       BFBLAS_UNROLL
-      for (int i = 0; i < Rows * Columns; ++i) {
-        if (i % Columns < columns) visit(i, c[i / Columns * ldc + i % Columns * spacing]);
+      for (int first = 0; first < Rows * Columns; first += 4) {
+        float* outputs[4];
+        BFBLAS_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          outputs[i] = next;
+          if ((first + i + 1) % Columns == 0) {
+            next = c = opaque(c + ldc);
+          } else {
+            next = side_by_side ? next + 1 : opaque(next + spacing);
+          }
+        }
+        const auto exists = [&](int i)
+                                BFBLAS_LAMBDA { return first + i < Rows * Columns && (first + i) % Columns < columns; };
+        const auto old = [&]() BFBLAS_LAMBDA {
+          const auto lane = [&](int i) BFBLAS_LAMBDA { return exists(i) ? *outputs[i] : 0; };
+          return side_by_side ? load<Quad>(outputs[0]) : Quad{lane(0), lane(1), lane(2), lane(3)};
+        };
+        const Floats totals = sums_[first / kLanes<Isa>];
+        const auto four = load<Quad>(reinterpret_cast<const char*>(&totals) + first % kLanes<Isa> * 4);
+        const Quad values = updated<Isa>(update, four, alpha, beta, old);
+        if (side_by_side) store(outputs[0], values);
+        BFBLAS_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          if (!side_by_side && exists(i)) *outputs[i] = values[i];
+        }
       }
     };
-    fold<Isa, Rows * Columns>(sums_);
-    const Update update = block.beta == 0 ? Update::kScale : Update::kBlend;
-    float old[kVectors * kLanes<Isa>];
-    if (update == Update::kBlend) {
-      __builtin_memset(old, 0, sizeof old);
-      for_each_output([&](int i, float output) BFBLAS_LAMBDA { old[i] = output; });
+    if (adjacent) {
+      beta == 0 ? write_all(Update::kScale, true) : write_all(Update::kBlend, true);
+    } else {
+      beta == 0 ? write_all(Update::kScale, false) : write_all(Update::kBlend, false);
     }
-    float totals[kVectors * kLanes<Isa>];
-    BFBLAS_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const auto load_old = [&]() BFBLAS_LAMBDA { return load<Floats>(old + v * kLanes<Isa>); };
-      store(totals + v * kLanes<Isa>, updated<Isa>(update, sums_[v], block.alpha, block.beta, load_old));
-    }
-    // Through memory and integer registers, which are idle here, and not by shuffles.
-    const float* stored = opaque(&totals[0]);
-    for_each_output([&](int i, float& output) BFBLAS_LAMBDA { store(&output, load<std::uint32_t>(stored + i)); });
   }
 
   const char* lines_[Rows + Columns];  // of A, then of B
   Floats sums_[Rows * Columns];
 };
 
-// The rows from place.row on, past the same few columns of B.
+// Rows of A from `row`, past some columns of B.
+struct DotSweep {
+  Index row, column, columns;
+  Index ahead, pace;  // as in DotPlace
+};
+
+BFBLAS_INLINE DotPlace first_place(const Block& block, const DotSweep& sweep, Index spacing, Index columns) {
+  return {.a = static_cast<const char*>(block.a) + sweep.row * block.a_stride,
+          .b = static_cast<const char*>(block.b) + sweep.column * block.b_stride,
+          .c = block.c + sweep.row * block.ldc + sweep.column,
+          .a_stride = block.a_stride,
+          .b_stride = block.b_stride,
+          .ldc = block.ldc,
+          .k = block.k,
+          .alpha = block.alpha,
+          .beta = block.beta,
+          .spacing = spacing,
+          .columns = columns,
+          .ahead = sweep.ahead,
+          .pace = sweep.pace};
+}
+
 template <class Isa, int Rows, int Columns>
-BFBLAS_INLINE void dot_edges(const Block& block, DotPlace place) {
-  if constexpr (Rows > 0) {
-    for (; place.row + Rows <= block.m; place.row += Rows) DotTile<Isa, Rows, Columns>::run_edge(block, place);
-    dot_edges<Isa, Rows - 1, Columns>(block, place);
+[[gnu::noinline]] void edge_dots(const Block& block, Index row, Index column, Index columns) {
+  DotTile<Isa, Rows, Columns>::run(first_place(block, {row, column, columns, 0, 0}, 1, columns), false);
+}
+
+// If Spread, a tile's columns are far apart, and each is followed by its neighbour, so that B is read as a few long
+// streams. Otherwise they are side by side, which makes the sums cheaper to write.
+template <class Isa, int Rows, bool Spread, bool MayPrefetch>
+[[gnu::noinline]] void sweep_dots(const Block& block, const DotSweep& sweep) {
+  constexpr int kColumns = Spread ? Isa::dot_columns(Rows) : Isa::dot_columns(Rows) / 4 * 4;
+  constexpr Index kStep = Spread ? 1 : kColumns;
+  const Index tiles = static_cast<std::uint64_t>(sweep.columns) / kColumns;
+  DotPlace place = first_place(block, sweep, Spread ? tiles : 1, kColumns);
+  if (!MayPrefetch) place.pace = 0;
+  for (const float* end = place.c + tiles * kStep; place.c < end; place.c = opaque(place.c + kStep)) {
+    DotTile<Isa, Rows, kColumns>::run(place, !Spread);
+    place.b = opaque(place.b + kStep * place.b_stride);
+  }
+  const Index rest = static_cast<std::uint64_t>(sweep.columns) % kColumns;
+  if (rest == 0) return;
+  const auto edge = rest > 4   ? edge_dots<Isa, Rows, kColumns>
+                    : rest > 1 ? edge_dots<Isa, Rows, 4>
+                               : edge_dots<Isa, Rows, 1>;
+  edge(block, sweep.row, sweep.column + sweep.columns - rest, rest);
+}
+
+template <class Isa, bool Spread, int Rows = Isa::kDotRows>
+BFBLAS_INLINE void sweep_rows(Index rows, const Block& block, const DotSweep& sweep) {
+  if constexpr (Rows > 1) {
+    if (rows < Rows) return sweep_rows<Isa, Spread, Rows - 1>(rows, block, sweep);
+  }
+  sweep.pace == 0 ? sweep_dots<Isa, Rows, Spread, false>(block, sweep)
+                  : sweep_dots<Isa, Rows, Spread, true>(block, sweep);
+}
+
+// Every row of A passes a few columns of B, which stay in L1 meanwhile. Each pass fetches its share of the next few.
+template <class Isa>
+[[gnu::noinline]] void multiply_dots_in_passes(const Block& block) {
+  constexpr Index kBytesInL1 = 8 << 10;
+  const Index passes = ceil_div(block.m, Isa::kDotRows);
+  const Index columns = round_up(ceil_div(kBytesInL1, 2 * block.k), Isa::dot_columns(1));
+  const Index pace = block.prefetches ? ceil_div(kCacheLine, passes) : 0;
+  const Index rows = ceil_div(block.m, passes), pass_bytes = 2 * block.k / passes;
+  for (Index column = 0; column < block.n; column += columns) {
+    DotSweep sweep = {0, column, lesser(columns, block.n - column), columns * block.b_stride, pace};
+    for (; sweep.row < block.m; sweep.row += rows, sweep.ahead += pass_bytes) {
+      sweep_rows<Isa, false>(lesser(rows, block.m - sweep.row), block, sweep);
+    }
   }
 }
 
-// Every row of A passes a few columns of B, which stay in L1 meanwhile. Those columns are far apart, and each is
-// followed by its neighbour, so that B is read as a few long streams.
-template <class Isa, int Rows = Isa::kDotRows>
-[[gnu::noinline]] void multiply_dots(const Block& block) {
-  if constexpr (Rows > 1) {
-    if (block.m < Rows) return multiply_dots<Isa, Rows - 1>(block);
-  }
-  constexpr int kWidest = Isa::dot_columns(Rows);
-  constexpr Index kDistance = 1024;
-  const Index spacing = static_cast<std::uint64_t>(block.n) / kWidest;
-  Index first_ahead = 0, pace = 0, pass_bytes = 0;
+template <class Isa>
+void multiply_dots(const Block& block) {
+  if (block.m > Isa::kDotRows) return multiply_dots_in_passes<Isa>(block);
+  // With short lines, writing the sums costs more than reading B. But the widest vectors go through B so fast that a
+  // few rows depend on long streams even then.
+  const bool spreads = block.k > 256 * block.m || 4 * block.m < kLanes<Isa>;
+  DotSweep sweep = {0, 0, block.n, 0, 0};
   if (block.prefetches) {
-    // With several passes over a line, each fetches its share of a later one.
-    const Index passes = ceil_div(block.m, Rows);
-    const bool runs_on = passes == 1 && block.b_stride < 2 * block.k + kDistance / 4;
-    first_ahead = runs_on ? kDistance : ceil_div(kDistance, 2 * block.k) * block.b_stride;
-    pace = ceil_div(kCacheLine, passes);
-    pass_bytes = 2 * block.k / passes;
+    const Index distance = block.m == 1 ? 256 : 1024;
+    const bool runs_on = spreads && block.b_stride < 2 * block.k + 256;
+    sweep.ahead =
+        runs_on ? distance : ceil_div(distance, 2 * block.k) * (spreads ? 1 : Isa::dot_columns(1)) * block.b_stride;
+    sweep.pace = kCacheLine;
   }
-  for (Index column = 0; column < spacing; ++column) {
-    DotPlace place = {0, column, spacing, kWidest, first_ahead, pace};
-    do {
-      DotTile<Isa, Rows, kWidest>::run(block, place);
-      place.row += Rows;
-      place.ahead += pass_bytes;
-    } while (Rows == Isa::kDotRows && place.row + Rows <= block.m);
-    if constexpr (Rows == Isa::kDotRows) dot_edges<Isa, Rows - 1, kWidest>(block, place);
-  }
-  const DotPlace rest = {0, spacing * kWidest, 1, block.n - spacing * kWidest, 0, 0};
-  if (rest.columns > 4) {
-    dot_edges<Isa, Rows, kWidest>(block, rest);
-  } else if (rest.columns > 1) {
-    dot_edges<Isa, Rows, 4>(block, rest);
-  } else if (rest.columns == 1) {
-    dot_edges<Isa, Rows, 1>(block, rest);
-  }
+  spreads ? sweep_rows<Isa, true>(block.m, block, sweep) : sweep_rows<Isa, false>(block.m, block, sweep);
 }
 
 // One dot product, with several sums in flight to hide latency.

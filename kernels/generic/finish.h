@@ -10,11 +10,11 @@ namespace {
 enum class Update : std::uint8_t { kStore, kScale, kAdd, kBlend };
 
 // Every path applies alpha and beta through this, so that they all round alike.
-template <class Isa, class LoadOld>
-BFBLAS_INLINE auto updated(Update update, typename Isa::Floats sum, float alpha, float beta, LoadOld load_old) {
+template <class Isa, class V, class LoadOld>
+BFBLAS_INLINE V updated(Update update, V sum, float alpha, float beta, LoadOld load_old) {
   if (update == Update::kStore) return sum;
   if (update == Update::kScale) return sum * alpha;
-  return Isa::fma(sum, splat<decltype(sum)>(alpha), update == Update::kAdd ? load_old() : load_old() * beta);
+  return Isa::fma(sum, splat<V>(alpha), update == Update::kAdd ? load_old() : load_old() * beta);
 }
 
 // c = alpha * sums + beta * c. It may read a vector past the end of `sums`.

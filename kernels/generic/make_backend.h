@@ -11,7 +11,7 @@
 //          Optionally ThinAcross and ThinAlong: instruction sets for the fewest rows in those forms. With the second
 //          comes load_pair, which reads B from two lines.
 // Dots     spread: a run to kRunVectors registers. dot_add. add_pairs: one level of fold(). kDotRows, dot_columns.
-// Lanes    fma, widen, round, and unzip, which parts even words from odd ones.
+// Lanes    fma, also of a Quad. widen, round, and unzip, which parts even words from odd ones.
 //          Optionally narrow_to_odd, from doubles.
 #pragma once
 

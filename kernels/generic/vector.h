@@ -83,6 +83,7 @@ constexpr bool kIndexingIsFree = false;
 constexpr bool kIndexingIsFree = true;
 #endif
 
+using Quad = Vector<float, 16>;
 using Eight = Vector<bf16, 16>;
 
 BFBLAS_INLINE Eight zip_low(Eight a, Eight b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11); }

@@ -10,6 +10,7 @@ struct Avx2Lanes : EightWide<32> {
   using EightWords = Vector<std::uint32_t, 32>;
 
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+  static BFBLAS_INLINE Quad fma(Quad a, Quad b, Quad c) { return _mm_fmadd_ps(a, b, c); }
 
   static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
     asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));

@@ -97,6 +97,7 @@ struct Avx512Bf16 {
   }
 
   static BFBLAS_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  static BFBLAS_INLINE Quad fma(Quad a, Quad b, Quad c) { return _mm_fmadd_ps(a, b, c); }
 
   static BFBLAS_INLINE Registers<Floats, 2> widen(Run values) {
     constexpr auto kUpperHalves = 0xaaaaaaaa;
@@ -145,14 +146,14 @@ extern constexpr Backend kAvx512Bf16Backend = make_backend<Avx512Bf16>("avx512bf
                                                                         .least_kc = 8,
                                                                         .in_place_rows = 12,
                                                                         .tiny_rows = 24,
-                                                                        .dot_rows = 16,
+                                                                        .dot_rows = 12,
                                                                         .multiply_adds_per_ns = 250,
                                                                         .pack_across = 3,
                                                                         .pack_along = 8,
                                                                         .read_across = 0.6,
                                                                         .read_along = 0,
                                                                         .dot = 1.25,
-                                                                        .fold = 110,
+                                                                        .fold = 56,
                                                                         .scatter = 90});
 
 }  // namespace bfblas
