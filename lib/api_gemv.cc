@@ -10,10 +10,23 @@ namespace {
 constexpr Routine kSbgemv = {"sbgemv", "SBGEMV "};
 constexpr Routine kBgemv = {"bgemv", "BGEMV "};
 
-template <class T>
-void gemv(const Routine& routine, Interface interface, int order, int trans, Index m, Index n, float alpha,
-          const bf16* a, Index lda, const bf16* x, Index incx, float beta, T* y, Index incy) {
-  Call call(interface, routine);
+struct GemvArguments {
+  int order, trans;
+  Index m, n;
+  float alpha;
+  const bf16* a;
+  Index lda;
+  const bf16* x;
+  Index incx;
+  float beta;
+  void* y;
+  Index incy;
+  Type y_type;
+};
+
+// The problem is empty if the call has a fault, or leaves y as it is.
+[[gnu::always_inline]] inline Problem check(auto& call, const GemvArguments& given) {
+  const auto [order, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, y_type] = given;
   const bool row_major = call.is_row_major(order);
   const bool transposes = call.is_transposed({"trans", 1}, trans);
   const Index x_size = transposes ? m : n, y_size = transposes ? n : m;
@@ -22,43 +35,57 @@ void gemv(const Routine& routine, Interface interface, int order, int trans, Ind
   call.require_at_least({"lda", 6}, lda, std::max<Index>(1, row_major ? n : m));
   call.require(incx != 0, {"incx", 8}, incx, "other than 0");
   call.require(incy != 0, {"incy", 11}, incy, "other than 0");
-  const bool writes = m > 0 && n > 0 && (alpha != 0 || beta != 1);
-  if (writes && alpha != 0) {
+  if (m <= 0 || n <= 0 || (alpha == 0 && beta == 1)) return {};
+  if (alpha != 0) {
     call.require_pointer({"a", 5}, a);
     call.require_extent({"lda", 6}, row_major ? m : n, lda, row_major ? n : m, 2);
     call.require_pointer({"x", 7}, x);
     call.require_extent({"incx", 8}, x_size, incx, 1, 2);
   }
-  if (writes) {
-    call.require_pointer({"y", 10}, y);
-    call.require_extent({"incy", 11}, y_size, incy, 1, sizeof(T));
-  }
-  if (call.refused()) return;
+  call.require_pointer({"y", 10}, y);
+  call.require_extent({"incy", 11}, y_size, incy, 1, y_type == Type::kF32 ? 4 : 2);
+  if (call.has_fault()) return {};
 
-  run_logged(routine.name, {m, n}, [&](const Settings& settings) {
-    if (!writes) return 1;
-    const Operand row = {alpha != 0 ? first_element(x, x_size, incx) : nullptr, 0, x_size > 1 ? incx : 1};
-    const Operand matrix = row_major != transposes ? Operand{a, lda, 1} : Operand{a, 1, lda};
-    const Output out = {
-        first_element(y, y_size, incy), 0, y_size > 1 ? incy : 1, alpha, beta, nullptr, kTypeOf<T>, {}, {}};
-    return multiply({1, y_size, x_size, row, matrix, out}, settings);
-  });
+  const Operand row = {alpha != 0 ? first_element(x, x_size, incx) : nullptr, 0, x_size > 1 ? incx : 1};
+  const Operand matrix = row_major != transposes ? Operand{a, lda, 1} : Operand{a, 1, lda};
+  void* first = first_element(static_cast<bf16*>(y), y_size, incy);
+  if (y_type == Type::kF32) first = first_element(static_cast<float*>(y), y_size, incy);
+  return {1, y_size, x_size, row, matrix, {first, 0, y_size > 1 ? incy : 1, alpha, beta, nullptr, y_type, {}, {}}};
+}
+
+[[gnu::noinline]] void general_gemv(const Routine& routine, Interface interface, const GemvArguments& given) {
+  Call call(interface, routine);
+  const Problem problem = check(call, given);
+  if (call.refused()) return;
+  run_logged(routine.name, {given.m, given.n}, [&](const Settings& settings) { return multiply(problem, settings); });
+}
+
+// Inlined into each entry point, so that a tiny product's arguments stay in registers.
+[[gnu::always_inline]] inline void gemv(const Routine& routine, Interface interface, const GemvArguments& given) {
+  const Settings* settings = quiet_settings();
+  if (settings && given.incx == 1 && given.incy == 1 && (given.m | given.n | given.lda) < kSurelyFits) {
+    QuietCall call(interface);
+    const Problem problem = check(call, given);
+    if (is_tiny(problem, *settings->backend)) return multiply_tiny(problem, *settings->backend);
+  }
+  general_gemv(routine, interface, GemvArguments(given));
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                        \
-  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,       \
-                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                           \
-    gemv(routine, Interface::kCblas, order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, \
-         incy);                                                                                                       \
-  }                                                                                                                   \
-  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,       \
-                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,                \
-                                  const Int* incy) {                                                                  \
-    gemv(routine, Interface::kFortran, CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx,        \
-         scalar_value(*beta), y, *incy);                                                                              \
+#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                   \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,  \
+                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                      \
+    gemv(routine, Interface::kCblas,                                                                             \
+         {order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, incy, kTypeOf<T>});   \
+  }                                                                                                              \
+  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,  \
+                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,           \
+                                  const Int* incy) {                                                             \
+    gemv(routine, Interface::kFortran,                                                                           \
+         {CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx, scalar_value(*beta), y, *incy, \
+          kTypeOf<T>});                                                                                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

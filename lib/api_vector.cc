@@ -14,6 +14,7 @@ namespace {
 class Pieces {
  public:
   static constexpr Index kMost = 256;
+  static constexpr Index kLeastSize = 16 << 10;
 
   explicit Pieces(Index n) : n_(n), size_(std::max(kLeastSize, round_up(ceil_div(n, kMost), kChunk))) {}
 
@@ -43,7 +44,6 @@ class Pieces {
   }
 
  private:
-  static constexpr Index kLeastSize = 16 << 10;
   Index n_, size_;
 };
 
@@ -64,7 +64,7 @@ Strided<T> strided(T* vector, Index n, Index increment) {
   return {first_element(vector, n, increment), n > 1 ? increment : 1};
 }
 
-float dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
+[[gnu::noinline]] float general_dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
   static constexpr Routine kRoutine = {"sbdot", "SBDOT "};
   if (n <= 0) return 0;
   Call call(Interface::kCblas, kRoutine);
@@ -87,7 +87,7 @@ float dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
   return std::accumulate(sums.begin() + 1, sums.begin() + pieces.count(), sums[0]);
 }
 
-void scale(Index n, bf16 alpha, bf16* x, Index incx) {
+[[gnu::noinline]] void general_scale(Index n, bf16 alpha, bf16* x, Index incx) {
   static constexpr Routine kRoutine = {"bscal", "BSCAL "};
   if (n <= 0 || incx <= 0) return;
   Call call(Interface::kCblas, kRoutine);
@@ -106,7 +106,8 @@ void scale(Index n, bf16 alpha, bf16* x, Index incx) {
 }
 
 template <auto Kernel, class In, class Out>
-void convert(const Routine& routine, Index n, const In* in, Index incin, Out* out, Index incout) {
+[[gnu::noinline]] void general_convert(const Routine& routine, Index n, const In* in, Index incin, Out* out,
+                                       Index incout) {
   if (n <= 0) return;
   Call call(Interface::kCblas, routine);
   check_vector(call, {{"in", 2}, {"incin", 3}}, n, in, incin);
@@ -119,6 +120,30 @@ void convert(const Routine& routine, Index n, const In* in, Index incin, Out* ou
       convert_range(settings.backend->vectors.*Kernel, strided(in, n, incin), strided(out, n, incout), range);
     });
   });
+}
+
+// Null unless the call is valid, contiguous and one piece, with nothing to log. Then the kernel is all there is to do.
+[[gnu::always_inline]] inline const VectorKernels* direct_kernels(Index n, const void* x, Index incx, const void* y,
+                                                                  Index incy) {
+  const Settings* settings = quiet_settings();
+  const bool direct = settings && n > 0 && n <= Pieces::kLeastSize && x && incx == 1 && y && incy == 1;
+  return direct ? &settings->backend->vectors : nullptr;
+}
+
+float dot(Index n, const bf16* x, Index incx, const bf16* y, Index incy) {
+  const VectorKernels* kernels = direct_kernels(n, x, incx, y, incy);
+  return kernels ? kernels->dot(x, y, n) : general_dot(n, x, incx, y, incy);
+}
+
+void scale(Index n, bf16 alpha, bf16* x, Index incx) {
+  const VectorKernels* kernels = direct_kernels(n, x, incx, x, incx);
+  kernels ? kernels->scale(scalar_value(alpha), x, n) : general_scale(n, alpha, x, incx);
+}
+
+template <auto Kernel, class In, class Out>
+void convert(const Routine& routine, Index n, const In* in, Index incin, Out* out, Index incout) {
+  const VectorKernels* kernels = direct_kernels(n, in, incin, out, incout);
+  kernels ? (kernels->*Kernel)(in, out, n) : general_convert<Kernel>(routine, n, in, incin, out, incout);
 }
 
 constexpr Routine kFromFloat = {"sbstobf16", "SBSTOBF16 "};
