@@ -69,7 +69,7 @@ class Tile {
         BFBLAS_UNROLL
         for (int v = 0; v < kRowVectors; ++v) {
           const auto old = [&]() BFBLAS_LAMBDA {
-            return is_masked(v) ? load_part<Floats>(from + v * kLanes<Isa>, 4 * last_columns)
+            return is_masked(v) ? load_part<Floats>(from + v * kLanes<Isa>, bytes_of(v, last_columns))
                                 : load<Floats>(from + v * kLanes<Isa>);
           };
           values[row - first][v] =
@@ -81,7 +81,8 @@ class Tile {
       for (const auto& row : values) {
         BFBLAS_UNROLL
         for (int v = 0; v < kRowVectors; ++v) {
-          is_masked(v) ? store_part(c + v * kLanes<Isa>, row[v], 4 * last_columns) : store(c + v * kLanes<Isa>, row[v]);
+          is_masked(v) ? store_part(c + v * kLanes<Isa>, row[v], bytes_of(v, last_columns))
+                       : store(c + v * kLanes<Isa>, row[v]);
         }
         c = opaque(c + ldc);
       }
@@ -97,7 +98,14 @@ class Tile {
   static constexpr int kRowVectors = Groups * Isa::kGroup / kLanes<Isa>;
   static constexpr int kLanesOfOperand = Isa::kOperandRows / Isa::kSumRows;
 
-  static constexpr bool is_masked(int vector) { return kMasksAreFree && vector == kRowVectors - 1; }
+  static constexpr int kLastGroup = kRowVectors - Isa::kGroup / kLanes<Isa>;
+  static constexpr bool is_masked(int vector) { return kMasksAreFree && vector >= kLastGroup; }
+
+  static BFBLAS_INLINE Index bytes_of(int vector, Index last_columns) {
+    const Index before = Index{vector - kLastGroup} * kLanes<Isa>;
+    const Index columns = before == 0 ? last_columns : last_columns - lesser(last_columns, before);
+    return 4 * (Isa::kGroup == kLanes<Isa> ? columns : lesser<Index>(columns, kLanes<Isa>));
+  }
 
   template <int Count>
   BFBLAS_INLINE void whole_steps() {

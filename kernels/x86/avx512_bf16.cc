@@ -5,7 +5,10 @@
 namespace bfblas {
 namespace {
 
+struct WholeLines;
+
 struct Avx512Bf16 {
+  using ThinAcross = WholeLines;
   using Floats = Vector<float, 64>;
   using Run = Vector<bf16, 64>;
   using Slice = Vector<bf16, 32>;
@@ -134,6 +137,33 @@ struct Avx512Bf16 {
       out[i] = evens(in[i], in[i + Distance], Distance >= 4);
       out[i + Distance] = odds(in[i], in[i + Distance], Distance >= 4);
     }
+  }
+};
+
+// A few rows are bound by reading B. So they load whole cache lines of it, zip within 128-bit lanes, and put the
+// columns back in order only in the sums, whose bits stay the same.
+struct WholeLines : Avx512Bf16 {
+  using Slice = Run;
+
+  static constexpr int kGroup = 32;
+  static constexpr int kGroupVectors = 2;
+  static constexpr int kMostRows = 6;
+
+  static constexpr int tile_rows(const Block& /*block*/, Index /*groups*/) { return kMostRows; }
+  static constexpr int most_groups(int rows, Form /*form*/) { return rows <= 3 ? 4 : 2; }
+
+  static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
+    auto first = as<__m512i>(slices[0]), second = as<__m512i>(slices[1]);
+    asm("" : "+v"(first), "+v"(second));  // or each would be loaded twice
+    vectors[0] = as<Floats>(_mm512_unpacklo_epi16(first, second));
+    vectors[1] = as<Floats>(_mm512_unpackhi_epi16(first, second));
+  }
+
+  static BFBLAS_INLINE Floats row_of(const Floats* sums, int /*row*/, int vector) {
+    const Floats low = sums[vector & ~1], high = sums[vector | 1];
+    return vector % 2 == 0
+               ? __builtin_shufflevector(low, high, 0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23)
+               : __builtin_shufflevector(low, high, 8, 9, 10, 11, 24, 25, 26, 27, 12, 13, 14, 15, 28, 29, 30, 31);
   }
 };
 
