@@ -9,7 +9,7 @@ namespace {
 class Lookahead {
  public:
   // Spreads what is upcoming over the block's tiles, each of which calls burst() every burst_steps() of its steps.
-  static BFBLAS_INLINE Lookahead over(const Block& block, Index tiles, Index steps) {
+  static BFBLAS_INLINE Lookahead over(const Block& block, Index tile_rows, Index tiles, Index steps) {
     const Upcoming& upcoming = block.upcoming;
     Lookahead result{};
     result.row_span_ = upcoming.row_bytes > kSpan ? upcoming.row_bytes - kSpan : 0;
@@ -17,7 +17,12 @@ class Lookahead {
     result.last_ = result.next_ + result.row_span_;
     result.rows_ = upcoming.rows;
     result.stride_ = upcoming.stride;
-    result.c_distance_ = block.k <= 256 && block.n >= 512 ? 768 : 0;
+    if (block.k <= 256) {
+      // A short tile ends before its own part of C could arrive, so it asks for a later tile's: one to the right where
+      // C is wide, and otherwise one about a page further down.
+      const Index rows_down = round_up(ceil_div(1024, block.n), tile_rows);
+      result.c_distance_ = block.n >= 896 ? 768 : 4 * rows_down * block.ldc;
+    }
     if (upcoming.rows == 0) return result;
     // Each burst interrupts the tile, so there are as few as the queue of misses allows.
     const Index tile_groups = ceil_div(upcoming.rows * (ceil_div(result.row_span_, kGroupBytes) + 1), tiles);

@@ -184,7 +184,6 @@ void multiply_strip(const Block& strip, Lookahead* lookahead) {
   do {
     float* c = strip.c + column;
     if (F != Form::kAcross && lookahead) {
-      // A short tile ends before its own part of C could arrive, so it asks for a later tile's.
       const Index ahead = lookahead->c_distance();
       for (Index row = 0; row < strip.m; ++row) {
         BFBLAS_UNROLL

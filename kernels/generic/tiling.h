@@ -74,7 +74,7 @@ class Tiling {
           ceil_div(block.m, rows) * ceil_div(groups_in(block.n), kStrips<Isa, F>.widest[shape_of(rows)]);
       lookahead = F == Form::kAcross ? Lookahead::across(block)
                   : block.streams_b  ? Lookahead::along_panels()
-                                     : Lookahead::over(block, tiles, ceil_div(block.k, Isa::kDepth));
+                                     : Lookahead::over(block, rows, tiles, ceil_div(block.k, Isa::kDepth));
     }
     Tiling(block, block.prefetches ? &lookahead : nullptr).run(tallest);
   }
