@@ -20,6 +20,8 @@ constexpr Index kStreamBytes = 128 << 10;
 constexpr Index kMostDepth = 4096;
 // Moving a byte between the caches, in nanoseconds.
 constexpr float kByteNs = 1.F / 128;
+// Bringing one from beyond L2.
+constexpr float kFarByteNs = 1.F / 48;
 
 struct Choice {
   Form form;
@@ -175,8 +177,10 @@ Plan complete(const Problem& problem, bool swapped, const Choice& choice, const 
   plan.costs = {choice.costs.product, choice.costs.a + 2 * byte, choice.costs.b + 2 * byte,
                 choice.costs.out + 4 * byte};
   // Arithmetic and memory traffic overlap.
-  plan.nanoseconds = std::max(choice.total / speed, (2 * k * (m + n) + 4 * m * n) * kByteNs) /
-                     (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
+  const float bytes = 2 * k * (m + n) + 4 * m * n;
+  const float byte_ns = bytes > static_cast<float>(2 * settings.l2_bytes) ? kFarByteNs : kByteNs;
+  plan.nanoseconds =
+      std::max(choice.total / speed, bytes * byte_ns) / (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
   return plan;
 }
 
