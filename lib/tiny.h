@@ -38,7 +38,7 @@ constexpr Index kVectors = 2;
 }
 
 void pack_and_multiply(Block& block, bool b_along, const Backend& backend);
-void multiply_unusual(const Problem& problem, const Backend& backend);
+void multiply_unusual(const Problem& original, const Backend& backend);
 
 inline bool is_usual(const Problem& problem) { return is_plain(problem.out) && problem.n > kVectors; }
 
