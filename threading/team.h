@@ -7,7 +7,7 @@
 namespace bfblas {
 
 // The least work that is worth handing to a worker that is awake.
-constexpr double kLeastShareNs = 4e3;
+constexpr double kLeastShareNs = 2.2e3;
 
 // The most threads that one call may use. A count below 1 means the CPUs that the process may use.
 void set_thread_limit(int count);
