@@ -115,6 +115,18 @@ struct Avx512Bf16 {
     return as<Run>(_mm512_cvtne2ps_pbh(values.at[1], values.at[0]));
   }
 
+  // Bits that a float has no room for leave a trace in its last one. The rounding is fixed in the instruction.
+  static BFBLAS_INLINE Floats narrow_to_odd(SixteenWords first, SixteenWords second) {
+    const auto narrow = [](SixteenWords words) BFBLAS_LAMBDA {
+      constexpr std::int64_t kLastKept = 1 << 29;
+      const auto bits = as<__m512i>(words);
+      const __mmask8 inexact = _mm512_test_epi64_mask(bits, _mm512_set1_epi64(kLastKept - 1));
+      const __m512i traced = _mm512_mask_or_epi64(bits, inexact, bits, _mm512_set1_epi64(kLastKept));
+      return _mm512_cvt_roundpd_ps(as<__m512d>(traced), _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    };
+    return _mm512_insertf32x8(_mm512_castps256_ps512(narrow(first)), narrow(second), 1);
+  }
+
   static BFBLAS_INLINE void unzip(SixteenWords a, SixteenWords b, SixteenWords& even, SixteenWords& odd) {
     even = __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
     odd = __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
