@@ -243,7 +243,14 @@ void multiply_dots(const Block& block) {
         runs_on ? distance : ceil_div(distance, 2 * block.k) * (spreads ? 1 : Isa::dot_columns(1)) * block.b_stride;
     sweep.pace = kCacheLine;
   }
-  spreads ? sweep_rows<Isa, true>(block.m, block, sweep) : sweep_rows<Isa, false>(block.m, block, sweep);
+  if (!spreads) return sweep_rows<Isa, false>(block.m, block, sweep);
+  // An odd spacing keeps long streams in different sets of the caches, so an even one gives up a tile.
+  if (const Index width = Isa::dot_columns(block.m); block.prefetches && block.n / width % 2 == 0 && block.n > width) {
+    sweep_rows<Isa, true>(block.m, block, {0, 0, width, 0, 0});
+    sweep.column = width;
+    sweep.columns -= width;
+  }
+  sweep_rows<Isa, true>(block.m, block, sweep);
 }
 
 // One dot product, with several sums in flight to hide latency.
