@@ -43,9 +43,14 @@ struct Avx512Bf16 {
   static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
     constexpr Run kZip = {0, 32, 1, 33, 2,  34, 3,  35, 4,  36, 5,  37, 6,  38, 7,  39,
                           8, 40, 9, 41, 10, 42, 11, 43, 12, 44, 13, 45, 14, 46, 15, 47};
+#ifdef __clang__
+    const auto wide = [&](int i) BFBLAS_LAMBDA { return _mm512_castsi256_si512(as<__m256i>(slices[i])); };
+    vectors[0] = as<Floats>(_mm512_permutex2var_epi16(wide(0), as<__m512i>(kZip), wide(1)));
+#else
     // As an intrinsic, g++ 12 copies both slices twice to widen them.
     vectors[0] = as<Floats>(kZip);
     asm("vpermi2w %g2, %g1, %0" : "+v"(vectors[0]) : "v"(slices[0]), "v"(slices[1]));
+#endif
   }
 
   // A 16 by 16 transpose of pairs: two rounds within 128-bit lanes, then two of whole lanes.
