@@ -109,17 +109,48 @@ class Trial {
 };
 constinit Trial trial;
 
-// Each thread that asks for workers has an arena, which is set up only if smaller_arena() needs it.
+// An ended caller's arena stays until a worker finds it empty, and on a busy machine they pile up faster than that. So
+// once callers prove to be short-lived, each leaves its arena to a later one.
+class SpareArenas {
+ public:
+  bool in_use() const { return ended_callers_.load(std::memory_order_relaxed) > kFewCallers; }
+
+  tbb::task_arena* take() {
+    for (auto& spare : spares_) {
+      if (tbb::task_arena* arena = spare ? spare.exchange(nullptr) : nullptr) return arena;
+    }
+    return nullptr;
+  }
+
+  bool keep(tbb::task_arena* arena) {
+    if (++ended_callers_ <= kFewCallers || !arena->is_active()) return false;
+    return std::ranges::any_of(spares_, [&](auto& spare) {
+      tbb::task_arena* empty = nullptr;
+      return spare.compare_exchange_strong(empty, arena);
+    });
+  }
+
+ private:
+  static constexpr int kFewCallers = 8;
+
+  std::atomic<std::int64_t> ended_callers_;
+  std::atomic<tbb::task_arena*> spares_[64];
+};
+constinit SpareArenas spare_arenas;
+
+// Each thread that asks for workers has an arena, which is set up only if own_arena() needs it.
 void release(tbb::task_arena* arena) {
   trial.remove_caller();
-  use_onetbb([&] { delete arena; });
+  if (!spare_arenas.keep(arena)) use_onetbb([&] { delete arena; });
 }
 using ArenaSlot = ThreadSlot<tbb::task_arena, release>;
 
 // False if memory is too short for what oneTBB allocates for a new caller.
 bool enrol_caller() {
   if (ArenaSlot::get()) return true;
-  auto* arena = can_allocate() ? new (std::nothrow) tbb::task_arena : nullptr;
+  if (!can_allocate()) return false;
+  tbb::task_arena* arena = spare_arenas.take();
+  if (!arena) arena = new (std::nothrow) tbb::task_arena;
   if (!arena) return false;
   entered = true;
   trial.add_caller();
@@ -137,10 +168,13 @@ int onetbb_limit() {
 }
 
 // Work in an arena wakes all of its workers, and those with nothing to do spin through the CPU quota. So when the host
-// has chosen no arena and the limit is below the machine's size, each calling thread has a smaller one of its own.
-tbb::task_arena* smaller_arena(int limit) {
+// has chosen no arena and the limit is below the machine's size, each calling thread has a smaller one of its own. It
+// also has its own where arenas are passed on.
+tbb::task_arena* own_arena(int limit) {
   const int concurrency = tbb::this_task_arena::max_concurrency();
-  if (limit >= concurrency || concurrency != tbb::info::default_concurrency()) return nullptr;
+  const bool passes_on = spare_arenas.in_use() && !tbb::task::current_context();
+  if ((limit >= concurrency && !passes_on) || concurrency != tbb::info::default_concurrency()) return nullptr;
+  limit = std::min(limit, concurrency);
   tbb::task_arena* arena = ArenaSlot::get();
   if (!arena->is_active() || arena->max_concurrency() != limit) {
     arena->terminate();
@@ -180,8 +214,8 @@ void run_on_workers(int threads, int limit, std::int64_t tasks, std::byte* scrat
     if (std::byte* own_scratch = thread_scratch()) queue.drain(shares.begin(), own_scratch, task);
   };
   use_onetbb([&] {
-    tbb::task_arena* arena = smaller_arena(limit);
-    if (trial.allows((arena ? limit : onetbb_limit()) - 1)) run_in_parallel(arena, threads, help);
+    tbb::task_arena* arena = own_arena(limit);
+    if (trial.allows((arena ? arena->max_concurrency() : onetbb_limit()) - 1)) run_in_parallel(arena, threads, help);
   });
   queue.drain(0, scratch, task);
 }

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include <fstream>
+#include <thread>
+#include <vector>
 
 #include "gate.h"
 #include "interposer.h"
@@ -51,7 +53,7 @@ TEST_F(Memory, FlatOverAMillionCalls) {
   EXPECT_LE(footprint().resident, before.resident + kSlack);
 }
 
-TEST_F(Memory, FlatOverThousandsOfShortLivedCallers) {
+void expect_flat_over_short_lived_callers() {
   bfblas_set_num_threads(std::min(2, bfblas_get_num_threads()));
   Product product(kLarge);
   ASSERT_TRUE(succeeds_on_threads(1, [&] { return runs_threaded(product); }));
@@ -65,6 +67,20 @@ TEST_F(Memory, FlatOverThousandsOfShortLivedCallers) {
   EXPECT_LE(footprint().mapped, before.mapped + 16 * kScratchBytes);
   EXPECT_LE(footprint().resident, before.resident + 4 * kScratchBytes);
   EXPECT_TRUE(succeeds_on_threads(1, [&] { return runs_threaded(product); }));
+}
+
+TEST_F(Memory, FlatOverThousandsOfShortLivedCallers) { expect_flat_over_short_lived_callers(); }
+
+// Workers then come too late for their callers, and too seldom to clear up after them.
+TEST_F(Memory, FlatOverShortLivedCallersOnABusyMachine) {
+  std::vector<std::jthread> load;
+  for (int i = 0; i < bfblas_get_num_threads(); ++i) {
+    load.emplace_back([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+    });
+  }
+  expect_flat_over_short_lived_callers();
 }
 
 TEST_F(Memory, ScratchIsBoundedAndTheSameAtTenTimesTheSize) {
