@@ -20,6 +20,17 @@ struct Bf16Lanes : NeonLanes {
 
   static BFBLAS_INLINE Floats load_a(const char* from, int /*depth*/) { return load<Floats>(from); }
 
+  // BFCVTN follows the caller's mode and keeps denormals, so it serves the usual modes, and they are flushed after it.
+  static BFBLAS_INLINE Eight round(Registers<Floats, 2> values) {
+    constexpr std::uint64_t kFlushToZero = 1 << 24;
+    std::uint64_t mode;
+    asm("mrs %0, fpcr" : "=r"(mode));
+    if ((mode & ~kFlushToZero) != 0) [[unlikely]]
+      return FourLanes::round(values);
+    const auto rounded = as<Eight>(vcvtq_high_bf16_f32(vcvtq_low_bf16_f32(values.at[0]), values.at[1]));
+    return unless_denormal(upper_halves(values), rounded);
+  }
+
   // The low or the high halves of both. As volatile, it stays beside its use and does not hold a register for long.
   template <class V>
   static BFBLAS_INLINE Floats halves(V a, V b, int half) {

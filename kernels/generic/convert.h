@@ -1,4 +1,4 @@
-// Conversions to and from bf16. They use integer arithmetic, so the caller's floating-point mode has no effect.
+// Conversions to and from bf16. The caller's floating-point mode has no effect on them.
 #pragma once
 
 #include "kernels/generic/partial.h"
@@ -20,11 +20,16 @@ constexpr int kHalves = 2 * kLanes<Isa>;
 
 constexpr std::uint32_t kSignBit = 0x80000000;
 
-// `normal`, except where the number is a denormal, which becomes a signed zero, or a NaN, which is made quiet. `upper`
-// is its first 16 bits, and `inexact` is all ones where any later bit is set.
+// `normal`, except where the number is a denormal, which becomes a signed zero. `upper` is its first 16 bits.
+template <class H>
+BFBLAS_INLINE H unless_denormal(H upper, H normal) {
+  return normal & (as<H>((upper & 0x7f80) != 0) | 0x8000);
+}
+
+// The same, and a NaN is made quiet. `inexact` is all ones where any later bit is set.
 template <class H>
 BFBLAS_INLINE H unless_special(H upper, H inexact, H normal) {
-  const H flushed = normal & (as<H>((upper & 0x7f80) != 0) | 0x8000);
+  const H flushed = unless_denormal(upper, normal);
   const auto magnitude = as<Vector<std::int16_t, sizeof(H)>>(upper & 0x7fff);
   const auto infinity = as<Vector<std::int16_t, sizeof(H)>>(inexact + 0x7f80);
   return magnitude > infinity ? upper | 0x40 : flushed;

@@ -26,10 +26,13 @@ struct FourLanes : EightWide<16> {
     return {as<Floats>(zip_low(Eight{}, values)), as<Floats>(zip_high(Eight{}, values))};
   }
 
+  static BFBLAS_INLINE Eight upper_halves(Registers<Floats, 2> values) {
+    return __builtin_shufflevector(as<Eight>(values.at[0]), as<Eight>(values.at[1]), 1, 3, 5, 7, 9, 11, 13, 15);
+  }
+
   static BFBLAS_INLINE Eight round(Registers<Floats, 2> values) {
     const auto a = as<Eight>(values.at[0]), b = as<Eight>(values.at[1]);
-    return round_halves(__builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15),
-                        __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14));
+    return round_halves(upper_halves(values), __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14));
   }
 
   static BFBLAS_INLINE void unzip(FourWords a, FourWords b, FourWords& even, FourWords& odd) {

@@ -1,5 +1,6 @@
 // Rounding, on every bf16 value and every tie.
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -26,13 +27,16 @@ bool is_rounded(uint16_t got, double exact) {
   return std::isnan(exact) ? (got & kQuietNan) == kQuietNan : got == round_to_bf16(exact);
 }
 
-// Converts with unit increments and again backwards, which takes the strided path.
+// Converts with unit increments in every rounding mode, and again backwards, which takes the strided path.
 template <class In, class Out, class Check>
 void expect_converted(void (*convert)(int, const In*, int, Out*, int), const std::vector<In>& in, const Check& check) {
   const int n = static_cast<int>(in.size());
-  for (const int increment : {1, -1}) {
+  for (const auto& [increment, mode] :
+       {std::pair{1, FE_TONEAREST}, {1, FE_UPWARD}, {1, FE_DOWNWARD}, {1, FE_TOWARDZERO}, {-1, FE_TONEAREST}}) {
     std::vector<Out> out(n);
+    std::fesetround(mode);
     convert(n, in.data(), 1, out.data(), increment);
+    std::fesetround(FE_TONEAREST);
     for (int i = 0; i < n; ++i) {
       const Out got = out[increment == 1 ? i : n - 1 - i];
       if (!check(got, in[i])) {
