@@ -73,9 +73,9 @@ TEST_F(Memory, FlatOverThousandsOfShortLivedCallers) { expect_flat_over_short_li
 
 // Workers then come too late for their callers, and too seldom to clear up after them.
 TEST_F(Memory, FlatOverShortLivedCallersOnABusyMachine) {
-  std::vector<std::jthread> load;
-  for (int i = 0; i < bfblas_get_num_threads(); ++i) {
-    load.emplace_back([](const std::stop_token& stop) {
+  std::vector<std::jthread> load(bfblas_get_num_threads());
+  for (std::jthread& thread : load) {
+    thread = std::jthread([](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
       }
     });
