@@ -10,6 +10,7 @@ namespace {
 constexpr Routine kSbgemv = {"sbgemv", "SBGEMV "};
 constexpr Routine kBgemv = {"bgemv", "BGEMV "};
 
+template <class T>
 struct GemvArguments {
   int order, trans;
   Index m, n;
@@ -19,14 +20,14 @@ struct GemvArguments {
   const bf16* x;
   Index incx;
   float beta;
-  void* y;
+  T* y;
   Index incy;
-  Type y_type;
 };
 
 // The problem is empty if the call has a fault, or leaves y as it is.
-[[gnu::always_inline]] inline Problem check(auto& call, const GemvArguments& given) {
-  const auto [order, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, y_type] = given;
+template <class T>
+[[gnu::always_inline]] inline Problem check(auto& call, const GemvArguments<T>& given) {
+  const auto [order, trans, m, n, alpha, a, lda, x, incx, beta, y, incy] = given;
   const bool row_major = call.is_row_major(order);
   const bool transposes = call.is_transposed({"trans", 1}, trans);
   const Index x_size = transposes ? m : n, y_size = transposes ? n : m;
@@ -43,17 +44,17 @@ struct GemvArguments {
     call.require_extent({"incx", 8}, x_size, incx, 1, 2);
   }
   call.require_pointer({"y", 10}, y);
-  call.require_extent({"incy", 11}, y_size, incy, 1, y_type == Type::kF32 ? 4 : 2);
+  call.require_extent({"incy", 11}, y_size, incy, 1, sizeof(T));
   if (call.has_fault()) return {};
 
   const Operand row = {alpha != 0 ? first_element(x, x_size, incx) : nullptr, 0, x_size > 1 ? incx : 1};
   const Operand matrix = row_major != transposes ? Operand{a, lda, 1} : Operand{a, 1, lda};
-  void* first = first_element(static_cast<bf16*>(y), y_size, incy);
-  if (y_type == Type::kF32) first = first_element(static_cast<float*>(y), y_size, incy);
-  return {1, y_size, x_size, row, matrix, {first, 0, y_size > 1 ? incy : 1, alpha, beta, nullptr, y_type, {}, {}}};
+  T* first = first_element(y, y_size, incy);
+  return {1, y_size, x_size, row, matrix, {first, 0, y_size > 1 ? incy : 1, alpha, beta, nullptr, kTypeOf<T>, {}, {}}};
 }
 
-[[gnu::noinline]] void general_gemv(const Routine& routine, Interface interface, const GemvArguments& given) {
+template <class T>
+[[gnu::noinline]] void general_gemv(const Routine& routine, Interface interface, const GemvArguments<T>& given) {
   Call call(interface, routine);
   const Problem problem = check(call, given);
   if (call.refused()) return;
@@ -61,31 +62,31 @@ struct GemvArguments {
 }
 
 // Inlined into each entry point, so that a tiny product's arguments stay in registers.
-[[gnu::always_inline]] inline void gemv(const Routine& routine, Interface interface, const GemvArguments& given) {
+template <class T>
+[[gnu::always_inline]] inline void gemv(const Routine& routine, Interface interface, const GemvArguments<T>& given) {
   const Settings* settings = quiet_settings();
   if (settings && given.incx == 1 && given.incy == 1 && (given.m | given.n | given.lda) < kSurelyFits) {
     QuietCall call(interface);
     const Problem problem = check(call, given);
     if (is_tiny(problem, *settings->backend)) return multiply_tiny(problem, *settings->backend);
   }
-  general_gemv(routine, interface, GemvArguments(given));
+  general_gemv(routine, interface, GemvArguments<T>(given));
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                   \
-  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,  \
-                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                      \
-    gemv(routine, Interface::kCblas,                                                                             \
-         {order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, incy, kTypeOf<T>});   \
-  }                                                                                                              \
-  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,  \
-                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,           \
-                                  const Int* incy) {                                                             \
-    gemv(routine, Interface::kFortran,                                                                           \
-         {CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx, scalar_value(*beta), y, *incy, \
-          kTypeOf<T>});                                                                                          \
+#define BFBLAS_GEMV(Int, cblas_name, fortran_name, routine, T)                                                        \
+  BFBLAS_EXPORT void cblas_name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, Int m, Int n, T alpha, const bf16* a,       \
+                                Int lda, const bf16* x, Int incx, T beta, T* y, Int incy) {                           \
+    gemv<T>(routine, Interface::kCblas,                                                                               \
+            {order, trans, m, n, scalar_value(alpha), a, lda, x, incx, scalar_value(beta), y, incy});                 \
+  }                                                                                                                   \
+  BFBLAS_EXPORT void fortran_name(const char* trans, const Int* m, const Int* n, const T* alpha, const bf16* a,       \
+                                  const Int* lda, const bf16* x, const Int* incx, const T* beta, T* y,                \
+                                  const Int* incy) {                                                                  \
+    gemv<T>(routine, Interface::kFortran,                                                                             \
+            {CblasColMajor, *trans, *m, *n, scalar_value(*alpha), a, *lda, x, *incx, scalar_value(*beta), y, *incy}); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -56,6 +56,7 @@ inline bool is_usual(const Problem& problem) { return is_plain(problem.out) && p
 
 }  // namespace tiny
 
+// The copy keeps `problem` from being stored on the usual path.
 [[gnu::always_inline]] inline void multiply_tiny(const Problem& problem, const Backend& backend) {
   tiny::is_usual(problem) ? tiny::multiply_usual(problem, backend) : tiny::multiply_unusual(Problem(problem), backend);
 }

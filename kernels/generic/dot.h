@@ -114,7 +114,7 @@ class DotTile {
     const Index ldc = place.ldc, spacing = place.spacing, columns = place.columns;
     const float alpha = place.alpha, beta = place.beta;
     fold<Isa, Rows * Columns>(sums_);
-    const auto write_all = [&](Update update, bool side_by_side) BFBLAS_LAMBDA {
+    const auto write_all = [&](Update update) BFBLAS_LAMBDA {
       // Walked, as the multiples of a stride would spill.
       float* next = c;
       BFBLAS_UNROLL
@@ -126,30 +126,26 @@ class DotTile {
           if ((first + i + 1) % Columns == 0) {
             next = c = opaque(c + ldc);
           } else {
-            next = side_by_side ? next + 1 : opaque(next + spacing);
+            next = adjacent ? next + 1 : opaque(next + spacing);
           }
         }
         const auto exists = [&](int i)
                                 BFBLAS_LAMBDA { return first + i < Rows * Columns && (first + i) % Columns < columns; };
         const auto old = [&]() BFBLAS_LAMBDA {
           const auto lane = [&](int i) BFBLAS_LAMBDA { return exists(i) ? *outputs[i] : 0; };
-          return side_by_side ? load<Quad>(outputs[0]) : Quad{lane(0), lane(1), lane(2), lane(3)};
+          return adjacent ? load<Quad>(outputs[0]) : Quad{lane(0), lane(1), lane(2), lane(3)};
         };
         const Floats totals = sums_[first / kLanes<Isa>];
         const auto four = load<Quad>(reinterpret_cast<const char*>(&totals) + first % kLanes<Isa> * 4);
         const Quad values = updated<Isa>(update, four, alpha, beta, old);
-        if (side_by_side) store(outputs[0], values);
+        if (adjacent) store(outputs[0], values);
         BFBLAS_UNROLL
         for (int i = 0; i < 4; ++i) {
-          if (!side_by_side && exists(i)) *outputs[i] = values[i];
+          if (!adjacent && exists(i)) *outputs[i] = values[i];
         }
       }
     };
-    if (adjacent) {
-      beta == 0 ? write_all(Update::kScale, true) : write_all(Update::kBlend, true);
-    } else {
-      beta == 0 ? write_all(Update::kScale, false) : write_all(Update::kBlend, false);
-    }
+    beta == 0 ? write_all(Update::kScale) : write_all(Update::kBlend);
   }
 
   const char* lines_[Rows + Columns];  // of A, then of B

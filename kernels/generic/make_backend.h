@@ -26,9 +26,10 @@ namespace {
 // Thin may add in another order, which is safe if in_place_rows is at most tile_rows: no such product is cut by rows.
 template <class Isa, class Thin, Form F>
 void multiply_by_height(const Block& block) {
-  // Wider groups need enough columns to fill them, and enough of K to pay for reordering the sums.
+  // Wider groups need enough columns to fill them, and enough of K to pay for reordering the sums. Threads cut
+  // by columns, so such a Thin must add in the same order.
   const bool pays = Thin::kGroup == Isa::kGroup || (block.n > 2 * Thin::kGroup && block.k >= Thin::kGroup);
-  block.m <= Thin::kMostRows&& pays ? multiply_tiles<Thin, F>(block) : multiply_tiles<Isa, F>(block);
+  (pays && block.m <= Thin::kMostRows) ? multiply_tiles<Thin, F>(block) : multiply_tiles<Isa, F>(block);
 }
 
 template <class Isa>
