@@ -3,8 +3,8 @@ add_library(bfblas_core OBJECT
   kernels/cpu.cc kernels/portable.cc kernels/select.cc
   lib/api_batch.cc lib/api_controls.cc lib/api_gemm.cc lib/api_gemv.cc lib/api_linear.cc lib/api_vector.cc
   lib/call.cc lib/driver.cc lib/partition.cc lib/plan.cc lib/region.cc lib/settings.cc lib/tiny.cc lib/weights.cc
-  threading/cpu_limit.cc threading/headroom.cc threading/openmp.cc threading/pages.cc threading/scratch.cc threading/team.cc
-  threading/workers.cc)
+  os/cgroup.cc os/pages.cc
+  threading/crew.cc threading/host.cc threading/onetbb.cc threading/scratch.cc threading/team.cc)
 
 # Optional instructions are enabled for one file each, which runs only after the CPU has been checked.
 function(bfblas_add_backend source)
@@ -32,7 +32,10 @@ target_compile_definitions(bfblas_core PRIVATE BFBLAS_VERSION="${PROJECT_VERSION
 # Contraction would let the same expression round differently in two kernels. Loops are vectorised and unrolled by
 # hand; the compiler would only add wide loads of structs, which stall on the narrow stores that filled them.
 target_compile_options(bfblas_core PRIVATE -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize $<$<CONFIG:Release>:-O2>)
-target_link_libraries(bfblas_core PUBLIC TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(bfblas_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+# The library needs no C++ runtime, so a preload puts none in front of the host's. ThreadSanitizer does not model the one
+# fence in threading/, which orders no data.
+target_compile_options(bfblas_core PRIVATE -fno-exceptions -fno-rtti $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 set_target_properties(bfblas_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 add_library(bfblas SHARED)
@@ -40,6 +43,19 @@ add_library(bfblas::bfblas ALIAS bfblas)
 target_link_libraries(bfblas PRIVATE bfblas_core)
 target_include_directories(bfblas PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # nodelete: workers and thread-exit handlers may outlive a dlclose.
-target_link_options(bfblas PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/exports.map)
+target_link_options(bfblas PRIVATE LINKER:-z,nodelete,--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/exports.map)
 set_target_properties(bfblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                         LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/exports.map)
+
+if(BFBLAS_TBB)
+  add_library(bfblas_tbb MODULE threading/onetbb_module.cc)
+  target_include_directories(bfblas_tbb PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bfblas_tbb PRIVATE TBB::tbb Threads::Threads)
+  # ThreadSanitizer cannot follow oneTBB's scheduler.
+  target_compile_options(bfblas_tbb PRIVATE -fno-sanitize=thread)
+  set_target_properties(bfblas_tbb PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  add_dependencies(bfblas bfblas_tbb)
+  # The library looks for the module in its own folder.
+  set_target_properties(bfblas PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  set_property(TARGET bfblas APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+endif()

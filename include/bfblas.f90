@@ -26,8 +26,18 @@ module bfblas_common
 
   enum, bind(c)
     enumerator :: BFBLAS_SUCCESS, BFBLAS_NULL_POINTER, BFBLAS_BAD_TYPE, BFBLAS_BAD_ACTIVATION
-    enumerator :: BFBLAS_BAD_SIZE, BFBLAS_BAD_STRIDE, BFBLAS_OUT_OF_MEMORY
+    enumerator :: BFBLAS_BAD_SIZE, BFBLAS_BAD_STRIDE, BFBLAS_OUT_OF_MEMORY, BFBLAS_BAD_THREADING
   end enum
+
+  enum, bind(c)
+    enumerator :: BFBLAS_THREADING_AUTO, BFBLAS_THREADING_TBB, BFBLAS_THREADING_OPENMP, BFBLAS_THREADING_THREADS
+  end enum
+
+  type, bind(c) :: bfblas_executor
+    type(c_funptr) :: run
+    type(c_ptr) :: context
+    integer(c_int) :: threads
+  end type
 
   interface
     ! An array w(k, n) has n_stride = k and k_stride = 1.
@@ -62,6 +72,17 @@ module bfblas_common
 
     integer(c_int) function bfblas_get_num_threads() bind(c)
       import
+    end function
+
+    integer(c_int) function bfblas_set_threading(threading) bind(c)
+      import
+      integer(c_int), value :: threading
+    end function
+
+    ! The executor must be a saved target. Leave it out to stop using one.
+    integer(c_int) function bfblas_set_executor(executor) bind(c)
+      import
+      type(bfblas_executor), intent(in), optional, target :: executor
     end function
   end interface
 

@@ -127,7 +127,8 @@ typedef enum bfblas_status BFBLAS_ENUM_BASE {
   BFBLAS_BAD_ACTIVATION,
   BFBLAS_BAD_SIZE,
   BFBLAS_BAD_STRIDE,
-  BFBLAS_OUT_OF_MEMORY
+  BFBLAS_OUT_OF_MEMORY,
+  BFBLAS_BAD_THREADING
 } bfblas_status;
 
 /* Immutable, so any number of threads may use one at once. */
@@ -152,6 +153,26 @@ const char* bfblas_status_string(bfblas_status status);
 /* The most threads that one call uses, for the whole process. A count below 1 restores the default. */
 void bfblas_set_num_threads(int count);
 int bfblas_get_num_threads(void);
+
+/* Where threads come from, for the whole process. AUTO is oneTBB, or the host's OpenMP runtime if that binds them. */
+typedef enum bfblas_threading BFBLAS_ENUM_BASE {
+  BFBLAS_THREADING_AUTO,
+  BFBLAS_THREADING_TBB,
+  BFBLAS_THREADING_OPENMP,
+  BFBLAS_THREADING_THREADS
+} bfblas_threading;
+bfblas_status bfblas_set_threading(bfblas_threading threading);
+
+/* A pool of the host's own. run calls work(job, i) for each i below count, on any threads and in any order, and returns
+ * when those calls have. count is at most threads, which includes the thread that calls run. */
+typedef struct bfblas_executor {
+  void (*run)(void* context, int count, void (*work)(void* job, int i), void* job);
+  void* context;
+  int threads;
+} bfblas_executor;
+
+/* Calls use this pool from now on, so it must stay valid while they can. Null goes back to the threading above. */
+bfblas_status bfblas_set_executor(const bfblas_executor* executor);
 
 /* "bfmmla", "neon", "avx512bf16", "avx2" or "portable". */
 const char* bfblas_get_backend(void);

@@ -5,11 +5,9 @@
 #include <bit>
 #include <cstdint>
 
+#include "bfblas.h"
 #include "kernels/backend.h"
 
-#pragma GCC visibility push(default)
-#include "bfblas.h"
-#pragma GCC visibility pop
 
 #define BFBLAS_EXPORT extern "C" __attribute__((visibility("default")))
 

@@ -1,4 +1,4 @@
-// The thread count, the backend's name and the version.
+// The threads, the backend's name and the version.
 #include "lib/abi.h"
 #include "lib/settings.h"
 #include "threading/team.h"
@@ -6,8 +6,23 @@
 namespace bfblas {
 
 BFBLAS_EXPORT void bfblas_set_num_threads(int count) {
-  const int default_threads = settings().default_threads;
-  set_thread_limit(count > 0 ? count : default_threads);
+  ThreadLimits limits = settings().thread_limits;
+  if (count > 0) limits.own = count;
+  set_thread_limits(limits);
+}
+
+BFBLAS_EXPORT bfblas_status bfblas_set_threading(bfblas_threading threading) {
+  if (threading < BFBLAS_THREADING_AUTO || threading > BFBLAS_THREADING_THREADS) return BFBLAS_BAD_THREADING;
+  settings();  // or the environment's choice would come later and win
+  set_threading(threading);
+  return BFBLAS_SUCCESS;
+}
+
+BFBLAS_EXPORT bfblas_status bfblas_set_executor(const bfblas_executor* executor) {
+  if (executor && !executor->run) return BFBLAS_NULL_POINTER;
+  if (executor && executor->threads < 1) return BFBLAS_BAD_THREADING;
+  set_host_executor(executor);
+  return BFBLAS_SUCCESS;
 }
 
 BFBLAS_EXPORT int bfblas_get_num_threads() {

@@ -82,6 +82,8 @@ BFBLAS_EXPORT const char* bfblas_status_string(bfblas_status status) {
       return "ldx is less than k, or ldy is less than n";
     case BFBLAS_OUT_OF_MEMORY:
       return "out of memory";
+    case BFBLAS_BAD_THREADING:
+      return "the threading is not a bfblas_threading, or an executor has no threads";
   }
   return "unknown status";
 }

@@ -20,12 +20,12 @@ class Pieces {
 
   Index count() const { return n_ <= size_ ? 1 : ceil_div(n_, size_); }
 
-  // Calls visit(index, range) for each piece, and returns the number of threads.
+  // Calls visit(index, range) for each piece, on as many threads as pay.
   template <class Visit>
-  int run(Index element_bytes, bool in_order, const Settings& settings, Visit visit) const {
+  Shared run(Index element_bytes, bool in_order, const Settings& settings, Visit visit) const {
     if (n_ <= kLeastSize) [[likely]] {
       visit(0, Range{0, n_});
-      return 1;
+      return {};
     }
     constexpr double kByteNs = 1.0 / 128;
     const Index pieces = count();
@@ -35,12 +35,12 @@ class Pieces {
     if (!in_order) {
       const Team team(static_cast<double>(n_ * element_bytes) * kByteNs, settings.eager_threads);
       if (const Index tasks = std::min<Index>(team.size(), pieces); tasks > 1) {
-        return team.run(tasks, Scratch(),
+        return team.run(tasks, ScratchLease(),
                         [&](Index task, std::byte*) { visit_all(pieces * task / tasks, pieces * (task + 1) / tasks); });
       }
     }
     visit_all(0, pieces);
-    return 1;
+    return {};
   }
 
  private:

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <cctype>
-#include <chrono>
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
@@ -50,19 +49,15 @@ void FirstFault::report() const {
                requirement_ ? requirement_ : at_least);
 }
 
-std::int64_t clock_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-void log_call(const char* name, const Shape& shape, int threads, std::int64_t start_ns) {
+void log_call(const char* name, const Shape& shape, const Shared& shared, std::int64_t start_ns) {
   const double microseconds = static_cast<double>(clock_ns() - start_ns) / 1e3;
   char sizes[128] = "";
   int length = 0;
   for (const auto& [label, size] : {std::pair{"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"count", shape.count}}) {
     if (size >= 0) length += std::snprintf(sizes + length, sizeof sizes - length, " %s=%" PRId64, label, size);
   }
-  std::fprintf(stderr, "bfblas: %s%s backend=%s threads=%d time=%.1fus\n", name, sizes, settings().backend->name,
-               threads, microseconds);
+  std::fprintf(stderr, "bfblas: %s%s backend=%s executor=%s threads=%d time=%.1fus\n", name, sizes, settings().backend->name,
+               shared.executor, shared.threads, microseconds);
 }
 
 }  // namespace bfblas

@@ -6,6 +6,7 @@
 
 #include "lib/abi.h"
 #include "lib/settings.h"
+#include "os/process.h"
 
 namespace bfblas {
 
@@ -149,18 +150,17 @@ struct Shape {
   Index m = -1, n = -1, k = -1, count = -1;
 };
 
-std::int64_t clock_ns();
-void log_call(const char* name, const Shape& shape, int threads, std::int64_t start_ns);
+void log_call(const char* name, const Shape& shape, const Shared& shared, std::int64_t start_ns);
 
-// Runs work(settings), which returns the number of threads that it used.
+// Runs work(settings), which returns what it ran on.
 template <class Work>
 [[gnu::always_inline]] inline void run_logged(const char* name, const Shape& shape, Work work) {
   const Settings& current = settings();
   const bool verbose = current.verbose;
   const std::int64_t start_ns = verbose ? clock_ns() : 0;
-  const int threads = work(current);
+  const Shared shared = work(current);
   if (verbose) [[unlikely]]
-    log_call(name, Shape(shape), threads, start_ns);
+    log_call(name, Shape(shape), Shared(shared), start_ns);
 }
 
 }  // namespace bfblas

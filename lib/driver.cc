@@ -55,29 +55,17 @@ class Parts {
   Index ld_;
 };
 
-}  // namespace
-
-void multiply_planned_alone(const Problem& original, const Plan& plan, std::byte* scratch) {
-  const Problem problem = plan.swapped ? transposed(original) : original;
-  const Parts parts(problem, plan, scratch);
-  for (Index part = 0; part < plan.parts; ++part) {
-    const Range k = {part * plan.part_k, std::min(problem.k, (part + 1) * plan.part_k)};
-    parts.multiply({{0, problem.m}, {0, problem.n}, k}, part, scratch);
-  }
-  if (plan.parts > 1) parts.add({0, parts.cells()});
-}
-
-int multiply_planned(const Problem& original, const Plan& plan) {
-  const Team team(plan.nanoseconds, settings().eager_threads);
-  const Scratch scratch;
+Shared multiply_planned(const Problem& original, const Plan& plan, const Settings& settings) {
+  const Team team(plan.nanoseconds, settings.eager_threads);
+  const ScratchLease scratch;
   if (team.size() == 1) {
-    multiply_planned_alone(original, plan, scratch.data());
-    return 1;
+    multiply_slices(original, plan, {0, 1}, 1, scratch.bytes());
+    return {};
   }
   const Problem problem = plan.swapped ? transposed(original) : original;
   const Partition partition(problem, plan, team.size());
-  const Parts parts(problem, plan, scratch.data());
-  const int threads = team.run(partition.tasks(), scratch, [&](Index task, std::byte* own_scratch) {
+  const Parts parts(problem, plan, scratch.bytes());
+  const Shared shared = team.run(partition.tasks(), scratch, [&](Index task, std::byte* own_scratch) {
     partition.for_each_region(task,
                               [&](const Region& region, Index part) { parts.multiply(region, part, own_scratch); });
   });
@@ -85,30 +73,53 @@ int multiply_planned(const Problem& original, const Plan& plan) {
     constexpr Index kCellsWorthAThread = 2048;
     const Index cells = parts.cells();
     const Index tasks = std::clamp<Index>(cells * plan.parts / kCellsWorthAThread, 1, team.size());
-    team.run(tasks, scratch,
-             [&](Index task, std::byte*) { parts.add({cells * task / tasks, cells * (task + 1) / tasks}); });
+    team.run(tasks, scratch, [&](Index task, std::byte*) { parts.add(share_of(cells, task, tasks)); });
   }
-  return threads;
+  return shared;
 }
 
-void finish_without_products(const Problem& problem, const Backend& backend) {
+}  // namespace
+
+void multiply_slices(const Problem& original, const Plan& plan, Range slices, Index count, std::byte* scratch) {
+  const Problem problem = plan.swapped ? transposed(original) : original;
+  const Parts parts(problem, plan, scratch);
+  if (slices.size() < count) {
+    const Partition partition(problem, plan, static_cast<int>(count));
+    const Index end = share_of(partition.tasks(), slices.end - 1, count).end;
+    for (Index task = share_of(partition.tasks(), slices.first, count).first; task < end; ++task) {
+      partition.for_each_region(task, [&](const Region& region, Index part) { parts.multiply(region, part, scratch); });
+    }
+    return;
+  }
+  for (Index part = 0; part < plan.parts; ++part) {
+    const Range k = {part * plan.part_k, std::min(problem.k, (part + 1) * plan.part_k)};
+    parts.multiply({{0, problem.m}, {0, problem.n}, k}, part, scratch);
+  }
+  if (plan.parts > 1) parts.add({0, parts.cells()});
+}
+
+void finish_without_products(const Problem& problem, Range rows, const Backend& backend) {
   Output out = problem.out;
-  if (problem.m == 0 || out.beta == 1) return;
   // Adding -0 changes nothing, not even the sign of a zero in beta * C.
   out.alpha = out.beta == 0 ? 1 : -0.F;
-  constexpr Index kColumns = 1024, kRows = 16;
+  constexpr Index kColumns = 2048;
   static constexpr float kZeros[kColumns] = {};
-  for (Index i = 0; i < problem.m && problem.n > 0; i += kRows) {
-    for (Index j = 0; j < problem.n; j += kColumns) {
-      backend.finish(out, kZeros, 0, i, j, std::min(kRows, problem.m - i), std::min(kColumns, problem.n - j));
-    }
+  for (Index j = 0; j < problem.n; j += kColumns) {
+    backend.finish(out, kZeros, 0, rows.first, j, rows.size(), std::min(kColumns, problem.n - j));
   }
 }
 
-int multiply_general(const Problem& problem, const Settings& settings) {
-  if (has_products(problem)) return multiply_planned(problem, make_plan(problem, settings));
-  finish_without_products(problem, *settings.backend);
-  return 1;
+Shared multiply_general(const Problem& problem, const Settings& settings) {
+  if (has_products(problem)) return multiply_planned(problem, make_plan(problem, settings), settings);
+  if (!writes_output(problem)) return {};
+  const Team team(rough_ns(problem, *settings.backend), settings.eager_threads);
+  const Index tasks = std::min<Index>(team.size(), problem.m);
+  const auto finish_rows = [&](Index task, std::byte*) {
+    finish_without_products(problem, share_of(problem.m, task, tasks), *settings.backend);
+  };
+  if (tasks > 1) return team.run(tasks, ScratchLease(), finish_rows);
+  finish_rows(0, nullptr);
+  return {};
 }
 
 }  // namespace bfblas

@@ -41,10 +41,6 @@ inline void bind_operands(Problem& problem, int order, const bf16* a, const bf16
   problem.out.data = c;
 }
 
-inline bool writes_output(const Problem& problem) {
-  return has_products(problem) || (problem.m > 0 && problem.n > 0 && problem.out.beta != 1);
-}
-
 inline bool surely_fits(const GemmArguments& given) {
   return (given.m | given.n | given.k | given.lda | given.ldb | given.ldc) < kSurelyFits;
 }

@@ -14,6 +14,15 @@ Index row_unit(const Plan& plan) {
   return in_place ? plan.backend->tuning.tile_rows : std::max(2, plan.backend->layout.panel_rows);
 }
 
+// Whole cache lines of C, so that no two threads write to one, unless that would leave the threads with uneven shares.
+Index column_unit(const Problem& problem, const Plan& plan, int threads) {
+  const Index least = plan.form == Form::kDot ? 4 : plan.backend->layout.group;
+  const Index line = kCacheLine / (problem.out.type == Type::kF32 ? 4 : 2);
+  const Index cells = plan.parts * ceil_div(problem.m, row_unit(plan)) * (problem.n / line);
+  const bool stays_even = cells * 8 >= ceil_div(cells, threads) * threads * 7 && cells > 0;
+  return stays_even ? std::max(least, line) : least;
+}
+
 }  // namespace
 
 Partition::Partition(const Problem& problem, const Plan& plan, int threads)
@@ -24,7 +33,7 @@ Partition::Partition(const Problem& problem, const Plan& plan, int threads)
       part_k_(plan.part_k),
       row_unit_(row_unit(plan)),
       row_units_(ceil_div(m_, row_unit_)),
-      column_unit_(plan.form == Form::kDot ? 4 : plan.backend->layout.group),
+      column_unit_(column_unit(problem, plan, threads)),
       strip_cells_(ceil_div(n_, column_unit_)) {
   if (threads == 1) return;
   // The tasks of a triangle are uneven, so it needs several for each thread whatever they cost.

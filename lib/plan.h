@@ -32,6 +32,13 @@ struct Plan {
 // Needs has_products(problem).
 Plan make_plan(const Problem& problem, const Settings& settings);
 
+// Good enough to share work out, and much cheaper than a plan.
+inline double rough_ns(const Problem& problem, const Backend& backend) {
+  const auto m = static_cast<double>(problem.m), n = static_cast<double>(problem.n);
+  const double k = has_products(problem) ? static_cast<double>(problem.k) : 0;
+  return 10 + (m * n * (k + 8) + 4 * k * (m + n)) / backend.tuning.multiply_adds_per_ns;
+}
+
 inline bool tiles_can_read_in_place(const Backend& backend, Index n, Index k, bool b_along) {
   const bool has_kernel = !b_along || (backend.multiply[static_cast<int>(Form::kAlong)] && k >= backend.layout.depth);
   return has_kernel && n >= backend.layout.in_place_columns;

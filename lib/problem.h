@@ -32,6 +32,10 @@ inline bool has_products(const Problem& problem) {
   return problem.m > 0 && problem.n > 0 && problem.k > 0 && problem.out.alpha != 0;
 }
 
+inline bool writes_output(const Problem& problem) {
+  return has_products(problem) || (problem.m > 0 && problem.n > 0 && problem.out.beta != 1);
+}
+
 // The same product with A and B exchanged. Not for weights, a bias or a triangle.
 inline Problem transposed(Problem problem) {
   std::swap(problem.m, problem.n);
@@ -44,6 +48,12 @@ struct Range {
   Index first, end;
   Index size() const { return end - first; }
 };
+
+// The i-th of `count` near-equal shares of [0, total).
+inline Range share_of(Index total, Index i, Index count) {
+  const auto start = [&](Index at) { return total / count * at + total % count * at / count; };
+  return {start(i), start(i + 1)};
+}
 
 // A part of a problem that one thread computes.
 struct Region {

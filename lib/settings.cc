@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <charconv>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <span>
@@ -40,17 +41,39 @@ bool parse_positive(std::string_view text, std::span<int> numbers) {
   return next == end;
 }
 
-int read_threads() {
-  for (const std::string_view name : {"BFBLAS_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"}) {
-    const char* value = variable(name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
-    if (!value) continue;
-    std::string_view text = value;
-    // OpenMP takes a count for each level of nesting.
-    if (name.starts_with("OMP")) text = text.substr(0, text.find(','));
-    if (int count = 0; parse_positive(text, {&count, 1})) return count;
-    ignore(name.data(), "it must be a positive whole number");  // NOLINT(bugprone-suspicious-stringview-data-usage)
+int read_own_limit() {
+  const char* value = variable("BFBLAS_NUM_THREADS");
+  if (!value) return 0;
+  if (int count = 0; parse_positive(value, {&count, 1})) return count;
+  ignore("BFBLAS_NUM_THREADS", "it must be a positive whole number");
+  return 0;
+}
+
+// Other libraries take the number that their variable starts with, and silently do without if it is not positive.
+int read_first_limit(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const char* value = variable(name);
+    if (const long count = value ? std::strtol(value, nullptr, 10) : 0; count > 0) return std::min<long>(count, INT_MAX);
   }
   return 0;
+}
+
+ThreadLimits read_thread_limits() {
+  const int openblas = read_first_limit({"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS"});
+  const int mkl = read_first_limit({"MKL_NUM_THREADS"});
+  return {read_own_limit(), openblas > 0 && mkl > 0 ? std::min(openblas, mkl) : openblas + mkl,
+          read_first_limit({"OMP_NUM_THREADS"})};
+}
+
+bfblas_threading read_threading() {
+  const char* value = variable("BFBLAS_THREADING");
+  if (!value) return BFBLAS_THREADING_AUTO;
+  for (int threading = 0; const std::string_view name : {"auto", "tbb", "openmp", "threads"}) {
+    if (name == value) return static_cast<bfblas_threading>(threading);
+    ++threading;
+  }
+  ignore("BFBLAS_THREADING", "it must be auto, tbb, openmp or threads");
+  return BFBLAS_THREADING_AUTO;
 }
 
 const Backend* read_backend() {
@@ -97,9 +120,11 @@ void load_settings() {
     settings = {.backend = read_backend(),
                 .l2_bytes = detect_l2_bytes(),
                 .blocks = read_blocks(),
-                .default_threads = read_threads(),
+                .thread_limits = read_thread_limits(),
+.threading = read_threading(),
                 .verbose = read_verbose()};
-    set_thread_limit(settings.default_threads);
+    set_thread_limits(settings.thread_limits);
+set_threading(settings.threading);
     settings_loaded.store(true, std::memory_order_release);
   });
 }

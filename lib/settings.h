@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "kernels/backend.h"
+#include "threading/team.h"
 
 namespace bfblas {
 
@@ -16,7 +17,8 @@ struct Settings {
   const Backend* backend = nullptr;
   Index l2_bytes = 0;
   Blocks blocks;            // 0 leaves a size to the planner, which rounds and bounds the others
-  int default_threads = 0;  // 0 means the CPUs that the process may use
+  ThreadLimits thread_limits{};
+  bfblas_threading threading = BFBLAS_THREADING_AUTO;
   bool verbose = false;
   bool eager_threads = false;  // lets tests reach the workers with small products
 };

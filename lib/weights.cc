@@ -1,11 +1,10 @@
 #include "lib/weights.h"
 
 #include <cstdlib>
-#include <new>
 
 #include "lib/strided.h"
 #include "lib/workspace.h"
-#include "threading/pages.h"
+#include "os/pages.h"
 #include "threading/team.h"
 
 namespace bfblas {
@@ -45,23 +44,24 @@ bfblas_weights* allocate_weights(const Backend& backend, Index n, Index k) {
   const Layout& layout = backend.layout;
   const Index stride = panel_stride(layout, layout.group, 2, k);
   const auto bytes = static_cast<std::size_t>(k == 0 ? 0 : ceil_div(n, layout.group) * stride);
-  auto* weights = new (std::nothrow) bfblas_weights{&backend, n, k, stride, bytes, nullptr};
+  auto* weights = static_cast<bfblas_weights*>(std::malloc(sizeof(bfblas_weights)));
+  if (weights) *weights = {&backend, n, k, stride, bytes, nullptr};
   if (!weights || bytes == 0) return weights;
   weights->panels =
       is_mapped(bytes) ? map_pages(bytes) : static_cast<std::byte*>(std::aligned_alloc(kCacheLine, bytes));
   if (weights->panels) return weights;
-  delete weights;
+  std::free(weights);
   return nullptr;
 }
 
 void free_weights(bfblas_weights* weights) {
   if (!weights) return;
   is_mapped(weights->bytes) ? unmap_pages(weights->panels, weights->bytes) : std::free(weights->panels);
-  delete weights;
+  std::free(weights);
 }
 
-int fill_weights(bfblas_weights& weights, const WeightsSource& source, const Settings& settings) {
-  if (weights.bytes == 0) return 1;
+Shared fill_weights(bfblas_weights& weights, const WeightsSource& source, const Settings& settings) {
+  if (weights.bytes == 0) return {};
   constexpr double kByteNs = 0.1;  // mostly page faults
   const Backend& backend = *weights.backend;
   const Index group = backend.layout.group;
@@ -70,7 +70,7 @@ int fill_weights(bfblas_weights& weights, const WeightsSource& source, const Set
   const Team team(static_cast<double>(weights.bytes) * kByteNs, settings.eager_threads);
   // Long tasks keep threads from faulting on the same huge page.
   const Index task_blocks = ceil_div(blocks, team.size());
-  return team.run(ceil_div(blocks, task_blocks), Scratch(), [&](Index task, std::byte* scratch) {
+  return team.run(ceil_div(blocks, task_blocks), ScratchLease(), [&](Index task, std::byte* scratch) {
     for (Index block = task * task_blocks; block < std::min(blocks, (task + 1) * task_blocks); ++block) {
       const Index j = block / k_blocks * kBlockLines, l = block % k_blocks * kBlockDepth;
       const Range lines = {j, std::min(weights.n, j + kBlockLines)}, k = {l, std::min(weights.k, l + kBlockDepth)};

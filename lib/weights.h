@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "lib/settings.h"
+#include "threading/team.h"
 
 struct bfblas_weights {
   const bfblas::Backend* backend;
@@ -26,7 +27,6 @@ struct WeightsSource {
 bfblas_weights* allocate_weights(const Backend& backend, Index n, Index k);
 void free_weights(bfblas_weights* weights);
 
-// Returns the number of threads that it used.
-int fill_weights(bfblas_weights& weights, const WeightsSource& source, const Settings& settings);
+Shared fill_weights(bfblas_weights& weights, const WeightsSource& source, const Settings& settings);
 
 }  // namespace bfblas

@@ -22,11 +22,12 @@ struct Area {
 
 // The usual areas come first, to share one huge page. kDot may read a little before packed A, so that is not at 0.
 constexpr Area kPackedB = {0, 1152 << 10};
-constexpr Area kPackedA = {kPackedB.offset + kPackedB.bytes, 896 << 10};
+constexpr Area kPackedA = {kPackedB.offset + kPackedB.bytes, 832 << 10};
 constexpr Area kRounded = {kPackedA.offset + kPackedA.bytes, 256 << 10};  // fp32 input on its way to being packed
-constexpr Area kStage = {kRounded.offset + kRounded.bytes, 768 << 10};    // sums that cannot build up in the output
+constexpr Area kStage = {kRounded.offset + kRounded.bytes, 704 << 10};    // sums that cannot build up in the output
 constexpr Area kParts = {kStage.offset + kStage.bytes, 1024 << 10};       // the caller's sums for each part of K
-static_assert(kParts.offset + kParts.bytes == kScratchBytes);
+constexpr Area kBatchTasks = {kParts.offset + kParts.bytes, 64 << 10};
+static_assert(kBatchTasks.offset + kBatchTasks.bytes == sizeof(Scratch::bytes));
 
 // Bytes from one panel to the next. Off powers of two, panels that are read together fall in different cache sets.
 inline Index panel_stride(const Layout& layout, Index lines, Index element_bytes, Index k) {

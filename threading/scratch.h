@@ -3,26 +3,31 @@
 
 #include <cstddef>
 
+#include "threading/task_queue.h"
+
 namespace bfblas {
 
-constexpr std::size_t kScratchBytes = std::size_t{4} << 20;
+struct Scratch {
+  TaskQueue::Share shares[kMostThreads];  // of the call that this thread is making
+  std::byte bytes[(std::size_t{4} << 20) - sizeof shares];
+};
 
-// Null if memory is short.
-std::byte* thread_scratch();
-
-// Scratch that cannot fail: when memory is short, callers take turns with one static reserve.
-class Scratch {
+// Holds the thread's scratch for a scope. A host's pool may start another call on this thread meanwhile, and that gets
+// a second one.
+class ScratchLease {
  public:
-  Scratch();
-  ~Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
+  // When memory is short, those who must have scratch take turns with one static reserve, and the others get null.
+  explicit ScratchLease(bool must_have = true);
+  ~ScratchLease();
+  ScratchLease(const ScratchLease&) = delete;
+  ScratchLease& operator=(const ScratchLease&) = delete;
 
-  std::byte* data() const { return data_; }
+  Scratch* get() const { return scratch_; }
+  std::byte* bytes() const { return scratch_->bytes; }
   bool is_reserve() const;
 
  private:
-  std::byte* data_;
+  Scratch* scratch_;
 };
 
 }  // namespace bfblas

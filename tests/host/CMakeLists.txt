@@ -19,6 +19,10 @@ add_library(host_main STATIC main.cc)
 target_link_libraries(host_main PUBLIC host_gate GTest::gtest)
 # Lazy binding would write to the loader's variables in the middle of a test.
 target_link_options(host_main PUBLIC LINKER:-z,now)
+# A sanitizer calls dlopen on the library's behalf, and so misses the module beside it.
+if(BFBLAS_SANITIZE)
+  target_link_options(host_main PUBLIC LINKER:--disable-new-dtags,-rpath,$<TARGET_FILE_DIR:bfblas_tbb>)
+endif()
 
 add_custom_target(host_tests)
 
@@ -37,12 +41,20 @@ function(add_host name)
                        TEST_FILTER ${filter} PROPERTIES LABELS host TIMEOUT 300)
 endfunction()
 
-add_host(plain_host SOURCES plain_host_test.cc LIBRARIES bfblas)
+add_host(plain_host SOURCES plain_host_test.cc executor_test.cc LIBRARIES bfblas)
 add_host(tbb_host SOURCES tbb_host_test.cc LIBRARIES bfblas TBB::tbb)
 # Sanitizers replace the allocator and reserve terabytes, and an emulator has memory and threads of its own.
 if(NOT BFBLAS_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_host(starved_host SOURCES starved_host_test.cc memory_test.cc interposer.cc LIBRARIES bfblas)
   set_target_properties(starved_host PROPERTIES ENABLE_EXPORTS ON)
+  foreach(bytes 1 4188000 8386000 20000000)
+    add_executable(thread_local_host_${bytes} thread_local_host.cc interposer.cc)
+    target_compile_definitions(thread_local_host_${bytes} PRIVATE BFBLAS_THREAD_LOCAL_BYTES=${bytes})
+    target_link_libraries(thread_local_host_${bytes} PRIVATE bfblas host_gate)
+    set_target_properties(thread_local_host_${bytes} PROPERTIES ENABLE_EXPORTS ON)
+    add_test(NAME host.ThreadLocalData.${bytes} COMMAND thread_local_host_${bytes})
+    set_tests_properties(host.ThreadLocalData.${bytes} PROPERTIES LABELS host TIMEOUT 60)
+  endforeach()
 endif()
 
 add_host(loader_host SOURCES loader_test.cc messages_test.cc)

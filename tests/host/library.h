@@ -27,6 +27,10 @@ class Library {
     Product product(kLarge);
     return host::runs_threaded(product, sbgemm(), threads());
   }
+  // Of a large product. It needs BFBLAS_VERBOSE.
+  [[nodiscard]] std::string executor() const {
+    return logged("executor", [&] { require(runs_threaded(), "a threaded product"); });
+  }
 
  private:
   void* handle_;

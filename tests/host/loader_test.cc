@@ -17,6 +17,26 @@ TEST(Load, StartsNoThreadAndNeitherDoSmallCalls) {
   EXPECT_EQ(thread_count(), before);
 }
 
+TEST(Load, BringsNoOneTbbUntilACallIsThreadedAndThenKeepsItLocal) {
+  setenv("BFBLAS_VERBOSE", "1", 1);
+  const Library bfblas(BFBLAS_LIBRARY, RTLD_GLOBAL);
+  ASSERT_TRUE(Product(kTiny).runs_right(bfblas.sbgemm()));
+  if (bfblas.threads() == 1) GTEST_SKIP() << "one CPU";
+  EXPECT_FALSE(is_loaded("libtbb.so.12"));
+  EXPECT_EQ(bfblas.executor(), "tbb");
+  EXPECT_TRUE(is_loaded("libtbb.so.12"));
+  EXPECT_EQ(dlsym(RTLD_DEFAULT, "TBB_runtime_version"), nullptr);
+}
+
+TEST(Load, LibraryCopiedAloneStillHasThreads) {
+  const std::filesystem::path folder = testing::TempDir() + "bfblas-alone-" + std::to_string(getpid());
+  std::filesystem::create_directory(folder);
+  std::filesystem::copy_file(BFBLAS_LIBRARY, folder / "libbfblas.so");
+  const Library bfblas((folder / "libbfblas.so").c_str());
+  std::filesystem::remove_all(folder);
+  EXPECT_TRUE(bfblas.runs_threaded());
+}
+
 TEST(Load, CallUnloadAndExit) {
   ASSERT_FALSE(is_loaded("libtbb.so.12"));
   for (int round = 0; round < 5; ++round) EXPECT_TRUE(Library(BFBLAS_LIBRARY).runs_threaded());
@@ -49,6 +69,7 @@ void in_openmp_team(int size, int scope, Body body) {
 
 class OpenMp : public testing::TestWithParam<int> {
  protected:
+  void SetUp() override { setenv("BFBLAS_VERBOSE", "1", 1); }
   Library bfblas_{BFBLAS_LIBRARY};
 };
 
@@ -72,6 +93,41 @@ TEST_P(OpenMp, RuntimeLoadedAfterAThreadedCallIsStillSeen) {
     Product product(kLarge);
     EXPECT_EQ(threads_in_call(product, 1, bfblas_.sbgemm()), 1);
   });
+}
+
+TEST_P(OpenMp, BoundThreadsServeTheCallsAndAForkedChildKeepsTheirCpus) {
+  cpu_set_t mask;
+  sched_getaffinity(0, sizeof mask, &mask);
+  if (CPU_COUNT(&mask) == 1) GTEST_SKIP() << "one CPU";
+  setenv("OMP_PROC_BIND", "true", 1);
+  in_openmp_team(2, GetParam(), [] {});
+  ASSERT_GT(bfblas_.threads(), 1);
+  EXPECT_EQ(bfblas_.executor(), "openmp");
+  if (BFBLAS_SLOWDOWN > 1) return;
+  EXPECT_TRUE(succeeds_in_child([&] { return bfblas_.executor() == "threads"; }));
+}
+
+TEST_P(OpenMp, ChosenExecutorFollowsTheHostsThreadCount) {
+  setenv("BFBLAS_THREADING", "openmp", 1);
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  const Library plugin(BFBLAS_OPENMP_PLUGIN, GetParam() | RTLD_NODELETE);
+  bfblas_.find<void(int)>("bfblas_set_num_threads")(8);
+  for (const int threads : {3, 1, 2}) {
+    plugin.find<void(int)>("omp_set_num_threads")(threads);
+    Product product(kLarge);
+    EXPECT_EQ(bfblas_.threads(), threads);
+    EXPECT_EQ(threads_in_call(product, threads, bfblas_.sbgemm()), threads);
+  }
+  EXPECT_EQ(bfblas_.executor(), "openmp");
+  EXPECT_FALSE(is_loaded("libtbb.so.12"));
+}
+
+// libgomp would hang there, and no fork handler of the library was present to see the fork.
+TEST(OpenMpFork, LibraryLoadedInTheChildStaysOutOfTheRuntime) {
+  if (BFBLAS_SLOWDOWN > 1) GTEST_SKIP() << "an emulator hides the fork";
+  setenv("BFBLAS_THREADING", "openmp", 1);
+  in_openmp_team(2, RTLD_GLOBAL, [] {});
+  EXPECT_TRUE(succeeds_in_child([] { return Library(BFBLAS_LIBRARY).runs_threaded(); }));
 }
 
 TEST_P(OpenMp, TeamOfOneLeavesTheCoresToTheLibrary) {

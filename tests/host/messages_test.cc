@@ -68,6 +68,18 @@ TEST(Environment, OpenMpListGivesItsOuterLevel) {
   EXPECT_PRED2(matches, transcript({{"OMP_NUM_THREADS", "7,2"}}), "[a-z0-9]+ 7");
 }
 
+TEST(Environment, OtherLibrariesLimitsAreReadAsTheyReadThem) {
+  EXPECT_PRED2(matches, transcript({{"MKL_NUM_THREADS", "1"}, {"OMP_NUM_THREADS", "7"}}), "[a-z0-9]+ 1");
+  EXPECT_PRED2(matches, transcript({{"MKL_NUM_THREADS", "5"}, {"OPENBLAS_NUM_THREADS", "3"}}), "[a-z0-9]+ 3");
+  EXPECT_PRED2(matches, transcript({{"GOTO_NUM_THREADS", "+5"}}), "[a-z0-9]+ 5");
+  EXPECT_PRED2(matches, transcript({{"OMP_NUM_THREADS", " 7 "}}), "[a-z0-9]+ 7");
+  for (const char* unset : {"0", "-1", "many"}) {
+    EXPECT_PRED2(matches, transcript({{"OPENBLAS_NUM_THREADS", unset}, {"OMP_NUM_THREADS", "7"}}), "[a-z0-9]+ 7");
+  }
+}
+
+TEST(Environment, BadThreading) { expect_one_line_and_the_default("BFBLAS_THREADING", {"omp", "1"}); }
+
 TEST(Environment, BadThreadCount) {
   expect_one_line_and_the_default("BFBLAS_NUM_THREADS",
                                   {"0", "-2", "many", "3x", "2.5", "99999999999999999999", "%s%n"});
@@ -106,7 +118,7 @@ TEST(Environment, SetterOverridesItAndZeroRestoresIt) {
 }
 
 TEST(Verbose, OneLineACall) {
-  const std::string ending = " backend=portable threads=1 time=[0-9]+\\.[0-9]us\n";
+  const std::string ending = " backend=portable executor=none threads=1 time=[0-9]+\\.[0-9]us\n";
   EXPECT_PRED2(matches,
                transcript({{"BFBLAS_VERBOSE", "1"}, {"BFBLAS_BACKEND", "portable"}, {"BFBLAS_NUM_THREADS", "1"}}),
                "bfblas: sbgemm m=4 n=5 k=6" + ending + "bfblas: sbgemm m=96 n=96 k=96" + ending + "portable 1");
@@ -126,7 +138,7 @@ TEST(Verbose, LinesOfConcurrentCallersStayWhole) {
   const Library bfblas(BFBLAS_LIBRARY);
   const auto call = [&] { return Product(kTiny).runs_right(bfblas.sbgemm()); };
   EXPECT_PRED2(matches, stderr_of([&] { EXPECT_TRUE(succeeds_on_threads(20, call)); }),
-               "(bfblas: sbgemm m=16 n=16 k=16 backend=[a-z0-9]+ threads=1 time=[0-9.]+us\n){20}");
+               "(bfblas: sbgemm m=16 n=16 k=16 backend=[a-z0-9]+ executor=none threads=1 time=[0-9.]+us\n){20}");
 }
 
 class BadArgument : public testing::Test {

@@ -5,6 +5,7 @@
 
 #include <cfenv>
 #include <latch>
+#include <mutex>
 #include <random>
 
 #include "gate.h"
@@ -14,10 +15,10 @@
 namespace host {
 namespace {
 
-TEST(Fork, ChildRunsOnOneThreadAndParentStaysThreaded) {
+TEST(Fork, ChildAndParentBothStayThreaded) {
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(product));
-  EXPECT_TRUE(succeeds_in_child([&] { return threads_in_call(product, 1) == 1; }));
+  EXPECT_TRUE(succeeds_in_child([&] { return runs_threaded(product); }));
   EXPECT_TRUE(runs_threaded(product));
 }
 
@@ -30,10 +31,10 @@ TEST(Fork, ChildRunsEveryPathWhateverThreadCountItAsksFor) {
   }));
 }
 
-TEST(Fork, GrandchildRunsOnOneThread) {
+TEST(Fork, GrandchildIsThreaded) {
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(product));
-  EXPECT_TRUE(succeeds_in_child([&] { return succeeds_in_child([&] { return threads_in_call(product, 1) == 1; }); }));
+  EXPECT_TRUE(succeeds_in_child([&] { return succeeds_in_child([&] { return runs_threaded(product); }); }));
 }
 
 TEST(Fork, FromAnotherThread) {
@@ -79,6 +80,37 @@ TEST(Fork, AThousandTimesBesideABusyThread) {
   for (int i = 0; i < 1000 / BFBLAS_SLOWDOWN; ++i) {
     ASSERT_TRUE(succeeds_in_child([&] { return product.runs_right(); })) << "fork " << i;
   }
+}
+
+TEST(Fork, ChildKeepsToTheCpusThatItIsLeftWith) {
+  Product product(kLarge);
+  ASSERT_TRUE(runs_threaded(product));
+  EXPECT_TRUE(succeeds_in_child([&] { return keep_cpus(1) && bfblas_get_num_threads() == 1; }));
+}
+
+// A library that keeps its own state whole across a fork.
+TEST(Fork, BesideALockThatIsHeldAroundCallsAndTakenInAForkHandler) {
+  static std::mutex lock;
+  const auto unlock = [] { lock.unlock(); };
+  ASSERT_EQ(pthread_atfork([] { usleep(1000), lock.lock(); }, unlock, unlock), 0);
+  const std::jthread caller([](const std::stop_token& stop) {
+    for (Product product(kLarge); !stop.stop_requested(); usleep(600)) {
+      const std::scoped_lock held(lock);
+      ASSERT_TRUE(product.runs_right());
+    }
+  });
+  for (int i = 0; i < 200 / BFBLAS_SLOWDOWN; ++i) ASSERT_TRUE(succeeds_in_child([] { return true; }));
+}
+
+TEST(Idle, HelpersUseNoCpuAndEnd) {
+  const long before = thread_count();
+  Product product(kLarge);
+  ASSERT_TRUE(runs_threaded(product));
+  usleep(100'000);
+  const std::clock_t used = std::clock();
+  EXPECT_TRUE(thread_count_falls_to(before));
+  EXPECT_LT(std::clock() - used, CLOCKS_PER_SEC / 10 * BFBLAS_SLOWDOWN);
+  EXPECT_TRUE(runs_threaded(product));
 }
 
 TEST(Exit, WhileAnotherThreadKeepsCalling) {
@@ -190,12 +222,16 @@ TEST(ThreadExit, CallFromAKeyDestructor) {
   EXPECT_TRUE(right);
 }
 
-// Keeps the first CPUs of the affinity mask, as taskset or an MPI launcher would.
-bool keep_cpus(int count) {
-  cpu_set_t mask;
-  sched_getaffinity(0, sizeof mask, &mask);
-  for (int cpu = CPU_SETSIZE - 1; CPU_COUNT(&mask) > count; --cpu) CPU_CLR(cpu, &mask);
-  return sched_setaffinity(0, sizeof mask, &mask) == 0;
+TEST(Affinity, HelpersOfAPinnedCallerHaveEveryCpu) {
+  const auto mask_of = [](const std::filesystem::path& thread) {
+    cpu_set_t mask{};
+    return sched_getaffinity(std::stoi(thread.filename()), sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : 0;
+  };
+  const int cpus = mask_of(std::to_string(getpid()));
+  Product product(kLarge);
+  ASSERT_TRUE(succeeds_on_threads(1, [&] { return keep_cpus(1) && runs_threaded(product); }));
+  usleep(10'000);
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) EXPECT_EQ(mask_of(thread), cpus);
 }
 
 TEST(Affinity, OneCpuMeansOneThread) {

@@ -1,6 +1,7 @@
 // What a test can learn about its own process, and children and threads to run things in.
 #pragma once
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,20 @@ namespace host {
 
 // An emulator or a sanitizer may have threads of its own, so compare two counts.
 inline long thread_count() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
+// Waits up to 20 seconds.
+inline bool thread_count_falls_to(long count) {
+  for (int tenths = 0; tenths < 200 && thread_count() > count; ++tenths) usleep(100'000);
+  return thread_count() <= count;
+}
+
+// Keeps the first CPUs of the affinity mask, as taskset or an MPI launcher would.
+inline bool keep_cpus(int count) {
+  cpu_set_t mask;
+  sched_getaffinity(0, sizeof mask, &mask);
+  for (int cpu = CPU_SETSIZE - 1; CPU_COUNT(&mask) > count; --cpu) CPU_CLR(cpu, &mask);
+  return sched_setaffinity(0, sizeof mask, &mask) == 0;
+}
 
 // True if `body` returns true in a forked child, which then exits normally, running every exit handler.
 template <class Body>
@@ -55,6 +70,14 @@ std::string stderr_of(Body body) {
   close(file);
   close(saved);
   return text;
+}
+
+// The value of a field in the first verbose line that `body` causes.
+template <class Body>
+std::string logged(const std::string& field, Body body) {
+  const std::string text = stderr_of(body);
+  const size_t start = text.find(field + "=") + field.size() + 1;
+  return text.substr(start, text.find(' ', start) - start);
 }
 
 // For the places where GoogleTest is not running: before main and after it.

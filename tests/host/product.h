@@ -20,7 +20,7 @@ inline constexpr Shape kTiny{16, 16, 16};
 // Needs scratch.
 inline constexpr Shape kSmall{96, 96, 96};
 // Worth two threads even when the workers are asleep. A slow build uses the slowest backend, where less is enough.
-inline constexpr Shape kLarge = BFBLAS_SLOWDOWN > 1 ? Shape{192, 192, 192} : Shape{512, 512, 512};
+inline constexpr Shape kLarge = BFBLAS_SLOWDOWN > 1 ? Shape{256, 256, 256} : Shape{640, 640, 640};
 
 constexpr bfblas_bf16 truncated(float value) { return static_cast<bfblas_bf16>(std::bit_cast<uint32_t>(value) >> 16); }
 

@@ -10,6 +10,7 @@
 #include <barrier>
 #include <cfenv>
 #include <climits>
+#include <csignal>
 #include <fstream>
 #include <latch>
 
@@ -66,6 +67,35 @@ TEST_F(Starved, EveryLimitOnTheNumberOfThreads) {
         << room;
   }
 }
+
+class FewThreads : public Starved, public testing::WithParamInterface<int> {};
+
+TEST_P(FewThreads, ThoseThatStartAreUsedAndReported) {
+  const int room = GetParam();
+  setenv("BFBLAS_VERBOSE", "1", 1);
+  limit_threads(thread_count() + room);
+  Product product(kLarge);
+  int arrived = 0;
+  EXPECT_EQ(logged("threads", [&] { arrived = threads_in_call(product, room + 1); }), std::to_string(room + 1));
+  EXPECT_EQ(arrived, room + 1);
+  stderr_of([&] { EXPECT_TRUE(workload_.runs_right()); });
+}
+
+INSTANTIATE_TEST_SUITE_P(, FewThreads, testing::Values(0, 1, 2, 3, 6));
+
+// A forked child keeps out of oneTBB, so these fail where its workers take over from the first plain threads.
+class FailureWithOneTbb : public Starved, public testing::WithParamInterface<std::tuple<Resource, int>> {};
+
+TEST_P(FailureWithOneTbb, ResultsStayRight) {
+  const auto [resource, first] = GetParam();
+  refuse(resource, first, kNever);
+  for (int burst = 0; burst < 3; ++burst, usleep(5000)) EXPECT_TRUE(workload_.runs_right());
+  refuse(resource, kNever, kNever);
+}
+
+INSTANTIATE_TEST_SUITE_P(, FailureWithOneTbb,
+                         testing::Combine(testing::Values(Resource::kMemory, Resource::kThreads),
+                                          testing::Values(0, 1, 3, 9, 27)));
 
 // oneTBB stops its workers when its last caller ends, and starts them again for the next.
 TEST_F(Starved, LimitOnThreadsReachedBetweenTwoCallers) {
@@ -132,7 +162,74 @@ TEST_F(WideMachine, OwnLimitOfTwoThreads) {
   expect_threads(2);
 }
 
-// Below the machine's size the library works in an arena of its own, which has a floating-point mode of its own.
+// Several bursts, so that oneTBB's workers take the seats.
+void run_bursts(Product& product, int threads) {
+  for (int burst = 0; burst < 3; ++burst, usleep(20'000)) require(threads_in_call(product, threads) == threads, "burst");
+}
+
+TEST_F(WideMachine, NoHelperTakesASignal) {
+  bfblas_set_num_threads(6);
+  Product product(kLarge);
+  run_bursts(product, 6);
+  sigset_t term;
+  sigemptyset(&term);
+  sigaddset(&term, SIGTERM);
+  ASSERT_EQ(pthread_sigmask(SIG_BLOCK, &term, nullptr), 0);
+  kill(getpid(), SIGTERM);
+  usleep(50'000);
+  const timespec patience = {5, 0};
+  EXPECT_EQ(sigtimedwait(&term, nullptr, &patience), SIGTERM);
+}
+
+TEST_F(WideMachine, EveryHelperEndsAfterShortLivedCallers) {
+  bfblas_set_num_threads(6);
+  const long before = thread_count();
+  Product product(kLarge);
+  for (int i = 0; i < 20; ++i, usleep(2000)) {
+    ASSERT_TRUE(succeeds_on_threads(1, [&] { return threads_in_call(product, 6) == 6; }));
+  }
+  EXPECT_TRUE(thread_count_falls_to(before));
+}
+
+TEST_F(WideMachine, AlternatingLimitsStartNoMoreThreads) {
+  const long before = thread_count();
+  Product product(kLarge);
+  for (int i = 0; i < 200; ++i) {
+    bfblas_set_num_threads(2 + i % 2);
+    ASSERT_TRUE(product.runs_right());
+  }
+  EXPECT_LE(thread_count(), before + 3);
+}
+
+TEST_F(WideMachine, CallsThatMemoryBoundsAndBatchesUseMostCpusAfterAPause) {
+  pretend_cpus(64);
+  setenv("BFBLAS_VERBOSE", "1", 1);
+  Product decode({1, 4096, 4096});
+  constexpr int kCount = 300, kSide = 96;
+  Product batch({kCount * kSide, kSide, kSide});
+  for (int round = 0; round < 3; ++round) {
+    usleep(20'000);
+    EXPECT_GE(std::stoi(logged("threads", [&] { EXPECT_TRUE(decode.runs_right()); })), 48);
+    usleep(20'000);
+    batch.reset();
+    EXPECT_GE(std::stoi(logged("threads", [&] {
+      cblas_sbgemm_batch_strided(CblasRowMajor, CblasNoTrans, CblasNoTrans, kSide, kSide, kSide, 1, batch.a.data(), kSide,
+        kSide * kSide, batch.b.data(), kSide, 0, 1, batch.c.data(), kSide, kSide * kSide, kCount);
+    })), 48);
+    EXPECT_TRUE(batch.is_right());
+  }
+}
+
+TEST_F(WideMachine, CallersFlagsSurviveAChangeOfMode) {
+  bfblas_set_num_threads(3);
+  Product product(kLarge);
+  ASSERT_TRUE(product.runs_right());
+  std::fesetround(FE_UPWARD);
+  std::feraiseexcept(FE_DIVBYZERO);
+  run_bursts(product, 3);
+  EXPECT_NE(std::fetestexcept(FE_DIVBYZERO), 0);
+}
+
 TEST_F(WideMachine, NarrowTeamFollowsTheCallersRoundingMode) {
   Product product(kLarge);
   const auto scaled = [&](int threads) {
@@ -169,6 +266,7 @@ TEST_F(WideMachine, ForkWhileACallWalksTheLibraries) {
     walking.count_down();
     usleep(200'000);
   });
+  usleep(10'000);  // Calls that follow closely share one walk.
   const std::jthread caller([&] { EXPECT_TRUE(product.runs_right()); });
   walking.wait();
   EXPECT_TRUE(succeeds_in_child([] { return dlopen("libutil.so.1", RTLD_NOW) != nullptr; }));

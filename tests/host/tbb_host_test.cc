@@ -1,7 +1,6 @@
 // A host that uses oneTBB itself.
 #include <gtest/gtest.h>
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -140,14 +139,13 @@ TEST_F(TbbHost, CallFinishesWhileEveryWorkerIsBusy) {
 
 TEST_F(TbbHost, ForkAfterOnlyTheHostHasUsedOneTbb) {
   arena_.execute([] { tbb::parallel_for(0, 100, [](int) { usleep(100); }); });
-  EXPECT_TRUE(succeeds_in_child([&] { return threads_in_call(product_, 1) == 1; }));
+  EXPECT_TRUE(succeeds_in_child([&] { return threads_in_call(product_, kThreads) == kThreads; }));
 }
 
 TEST(TbbHostShutdown, HostCanStillJoinTheWorkers) {
-  // Under a lower limit, such as a quota, the library keeps an arena, and that holds on to the workers.
-  bfblas_set_num_threads(tbb::info::default_concurrency());
   tbb::task_scheduler_handle scheduler{tbb::attach{}};
   Product product(kLarge);
+  tbb::parallel_for(0, 2, [](int) {});
   ASSERT_TRUE(runs_threaded(product));
   EXPECT_TRUE(tbb::finalize(scheduler, std::nothrow));
   EXPECT_TRUE(runs_threaded(product));

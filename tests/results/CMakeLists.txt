@@ -2,7 +2,7 @@
 add_executable(results_test
   suite.cc gemm_test.cc routines_test.cc conversions_test.cc errors_test.cc faults_test.cc linear_test.cc
   threads_test.cc)
-target_link_libraries(results_test PRIVATE bfblas_core test_support TBB::tbb GTest::gtest_main)
+target_link_libraries(results_test PRIVATE test_core test_support GTest::gtest_main)
 # The work is in test_support and the library; optimising the tests would only slow the build.
 target_compile_options(results_test PRIVATE -O0)
 

@@ -229,7 +229,7 @@ TEST_P(Results, LinearRefusesBadArguments) {
 
 TEST(Status, EachHasItsOwnText) {
   std::set<std::string> texts;
-  for (int status = BFBLAS_SUCCESS; status <= BFBLAS_OUT_OF_MEMORY + 1; ++status) {
+  for (int status = BFBLAS_SUCCESS; status <= BFBLAS_BAD_THREADING + 1; ++status) {
     EXPECT_TRUE(texts.insert(bfblas_status_string(static_cast<bfblas_status>(status))).second) << status;
   }
   EXPECT_FALSE(texts.contains(""));

@@ -72,3 +72,8 @@ INSTANTIATE_TEST_SUITE_P(, Results, testing::ValuesIn(supported_backends()),
                          [](const auto& backend) { return std::string(backend.param->name); });
 
 }  // namespace bfblas::test
+
+// ThreadSanitizer sees oneTBB's own calls of memset and the like, but not the locks around them.
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
+  return "called_from_lib:libtbb.so\n";
+}

@@ -7,12 +7,8 @@ target_link_options(test_support INTERFACE -rdynamic)
 # The reference is most of a test's time, so it stays fast in debug and sanitizer builds.
 target_compile_options(test_support PRIVATE -O2 -fno-sanitize=all)
 
-# ThreadSanitizer cannot follow oneTBB's scheduler, so the one file that uses it is left out and described instead.
-if(BFBLAS_SANITIZE MATCHES thread)
-  set(workers ${PROJECT_SOURCE_DIR}/threading/workers.cc)
-  target_sources(bfblas_core PRIVATE tsan_workers.cc)
-  set_property(SOURCE ${workers} tsan_workers.cc TARGET_DIRECTORY bfblas_core
-               APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
-  set_property(SOURCE ${workers} TARGET_DIRECTORY bfblas_core
-               APPEND PROPERTY COMPILE_DEFINITIONS run_on_workers=run_on_unseen_workers)
-endif()
+# For programs that link bfblas_core and run it in a oneTBB arena. They find the module as the shared library does.
+add_library(test_core INTERFACE)
+target_link_libraries(test_core INTERFACE bfblas_core $<TARGET_OBJECTS:bfblas_core> TBB::tbb)
+add_dependencies(test_core bfblas_tbb)
+target_link_options(test_core INTERFACE LINKER:--disable-new-dtags,-rpath,$<TARGET_FILE_DIR:bfblas_tbb>)

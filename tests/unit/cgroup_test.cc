@@ -1,4 +1,4 @@
-#include "threading/cpu_limit.h"
+#include "os/cgroup.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -7,21 +7,28 @@
 #include <fstream>
 #include <map>
 
+#include "os/pages.h"
+
 namespace bfblas {
 namespace {
 
 constexpr const char* kV2Mount = "30 24 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n";
 
-std::optional<int> quota_with(const std::map<std::string, std::string>& files) {
+using Files = std::map<std::string, std::string>;
+
+template <class Read>
+auto read_from(const Files& files, Read read) {
   const std::string root = testing::TempDir() + "/bfblas-cgroup-" + std::to_string(getpid());
   for (const auto& [path, text] : files) {
     std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
     std::ofstream(root + path) << text;
   }
-  const std::optional<int> quota = cgroup_cpu_quota(root);
+  const auto found = read(root.c_str());
   std::filesystem::remove_all(root);
-  return quota;
+  return found;
 }
+
+std::optional<int> quota_with(const Files& files) { return read_from(files, cgroup_cpu_quota); }
 
 std::optional<int> v2_quota(const std::string& own, const std::string& parent = "max 100000\n") {
   return quota_with({{"/proc/self/mountinfo", kV2Mount},
@@ -68,6 +75,22 @@ TEST(CgroupQuota, IsAbsentWhenUnlimitedMissingOrMalformed) {
   }
   EXPECT_EQ(v1_quota("-1\n"), std::nullopt);
   EXPECT_EQ(quota_with({}), std::nullopt);
+}
+
+TEST(NumaNodes, AreThoseWithMemoryAndOneOfTheCpus) {
+  const auto nodes_of = [](std::initializer_list<int> members) {
+    CpuSet cpus;
+    for (const int cpu : members) cpus.add(cpu);
+    return read_from({{"/sys/devices/system/node/has_memory", "0-1,3\n"},
+                      {"/sys/devices/system/node/node0/cpulist", "0-3,8-11\n"},
+                      {"/sys/devices/system/node/node1/cpulist", "4-7,12\n"},
+                      {"/sys/devices/system/node/node2/cpulist", "13\n"},
+                      {"/sys/devices/system/node/node3/cpulist", "\n"}},
+                     [&](const char* root) { return numa_nodes_of(cpus, root); });
+  };
+  EXPECT_EQ(nodes_of({9}), 0b01);
+  EXPECT_EQ(nodes_of({12, 13}), 0b10);
+  EXPECT_EQ(nodes_of({3, 4}), 0b11);
 }
 
 }  // namespace
