@@ -22,6 +22,7 @@ class Call:
     group: str = ""
     routine: str = "sbgemm"
     column_major: int = 0
+    alpha: int = 1
     beta: int = 0
     pad: int = 0
     pow2: int = 0
@@ -31,6 +32,9 @@ class Call:
     gelu: int = 0
     cold: int = 0
     callers: int = 1
+    fp32: int = 0
+    openmp: int = 0
+    weights: str = ""
 
     @property
     def flops(self) -> int:
@@ -39,17 +43,23 @@ class Call:
     def but(self, **changes: Any) -> "Call":  # noqa: ANN401
         return dataclasses.replace(self, **changes)
 
+    def as_linear(self) -> "Call":
+        return self.but(routine="linear", transa=0, column_major=0, alpha=1, beta=0)
+
     def with_options(self, words: Iterable[str]) -> "Call":
         call = self
         for word in words:
             key, _, value = word.partition("=")
-            if key not in vars(self) or not (value.isdigit() or key in ("routine", "group")):
+            digits = value.removeprefix("-") if key in ("alpha", "beta") else value
+            if key not in vars(self) or not (digits.isdigit() or isinstance(vars(self)[key], str)):
                 raise BenchError(f"bad option {word!r}; the keys are {', '.join(vars(self))}")
+            if key == "weights":
+                value = weights_file(value)
             call = call.but(**{key: type(vars(self)[key])(value)})
         return call
 
     def request(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in vars(self).items() if key != "group")
+        return " ".join(f"{key}={value}" for key, value in vars(self).items() if key != "group" and value != "")
 
     def __str__(self) -> str:
         plain = vars(Call(self.m, self.n, self.k, self.transa, self.transb, self.group, self.routine))
@@ -58,10 +68,20 @@ class Call:
         return " ".join([*routine, f"{self.m}x{self.n}x{self.k}", "NT"[self.transa] + "NT"[self.transb], *options])
 
 
+def weights_file(name: str) -> str:
+    """The absolute path, since an emulated worker runs in another folder."""
+    path = Path(name).absolute()
+    if not path.is_file() or path.stat().st_size < 2:
+        raise BenchError(f"no bf16 values in {name!r}")
+    if len(str(path).split()) > 1:
+        raise BenchError(f"the path of the weights, {str(path)!r}, must have no spaces")
+    return str(path)
+
+
 def parse(text: str) -> Call:
     """Reads `[class] m n k [transa transb] [key=value...]`; commas, or x between sizes, may stand for spaces."""
     found = re.fullmatch(
-        r"(?:([a-z]\S*) +)?(\d+)[ x]+(\d+)[ x]+(\d+)(?: +([NT]) *([NT]))?((?: +\w+=\w+)*)",
+        r"(?:([a-z]\S*) +)?(\d+)[ x]+(\d+)[ x]+(\d+)(?: +([NT]) *([NT]))?((?: +\w+=\S+)*)",
         text.replace(",", " ").strip(),
     )
     if not found:

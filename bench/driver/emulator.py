@@ -32,13 +32,14 @@ class Core:
     mca_options: tuple[str, ...]
 
 
+# qemu's "max" has SME, which none of these cores has.
 CORES = {
     core.name: core
     for core in (
-        Core("V3", "max,sve128=on,midr=0x410fd840", 128, ("-mcpu=neoverse-v3",)),
-        Core("V2", "max,sve128=on,midr=0x410fd4f0", 128, ("-mcpu=neoverse-v2", "-dispatch=8")),
-        Core("V1", "max,sve256=on,midr=0x411fd400", 128, ("-mcpu=neoverse-v1",)),
-        Core("N2", "max,sve128=on,midr=0x410fd490", 64, ("-mcpu=neoverse-n2",)),
+        Core("V3", "max,sme=off,sve128=on,midr=0x410fd840", 128, ("-mcpu=neoverse-v3",)),
+        Core("V2", "max,sme=off,sve128=on,midr=0x410fd4f0", 128, ("-mcpu=neoverse-v2", "-dispatch=8")),
+        Core("V1", "max,sme=off,sve256=on,midr=0x411fd400", 128, ("-mcpu=neoverse-v1",)),
+        Core("N2", "max,sme=off,sve128=on,midr=0x410fd490", 64, ("-mcpu=neoverse-n2",)),
         Core("N1", "neoverse-n1", 16, ("-mcpu=neoverse-n1",)),
     )
 }

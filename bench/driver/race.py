@@ -42,7 +42,7 @@ def chosen_calls(arguments: argparse.Namespace) -> list[Call]:
     if arguments.layouts:
         shapes = [random_shapes.with_random_layout(call, arguments.seed) for call in shapes]
     if linear:
-        shapes = [call.but(routine="linear", transa=0, column_major=0, beta=0) for call in shapes]
+        shapes = [call.as_linear() for call in shapes]
     return list(dict.fromkeys(shapes))
 
 

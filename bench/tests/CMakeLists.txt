@@ -1,4 +1,4 @@
-# Also a project of its own, so that test_commands.py can build it for this machine and for Arm.
+# Also a project of its own, so that fixtures.py can build it for this machine and for Arm.
 cmake_minimum_required(VERSION 3.22)
 project(bfblas_bench_tests CXX)
 

@@ -1,6 +1,5 @@
 """Checks the benchmarks against a library whose behaviour is known. docs/benchmarks.md has the command."""
 
-import argparse
 import contextlib
 import unittest
 from pathlib import Path
@@ -9,14 +8,9 @@ from unittest import mock
 from driver import build, calls, emulator, race, random_shapes, replay, timing, traffic
 from driver.calls import Call
 from driver.errors import BenchError
-from driver.libraries import Library
+from fixtures import ONE_SAMPLE, plain_gemm
 
-ONE_SAMPLE = argparse.Namespace(rounds=1, seconds=0, gap=0)
 V3 = emulator.CORES["V3"]
-
-
-def plain_gemm(arm: bool = False) -> Library:
-    return Library("plain", build.cmake(build.BENCH / "tests", "plain_gemm", arm=arm) / "libplain_gemm.so", ours=True)
 
 
 class Shapes(unittest.TestCase):
@@ -25,7 +19,7 @@ class Shapes(unittest.TestCase):
         self.assertEqual(calls.parse("2x3x4,NT,beta=1"), Call(2, 3, 4, 0, 1, beta=1))
 
     def test_bad_shapes_are_refused(self) -> None:
-        for text in ("2x3", "2x3x4,NX", "2x3x4,gamma=1", "2x3x4,beta=one"):
+        for text in ("2x3", "2x3x4,NX", "2x3x4,gamma=1", "2x3x4,beta=one", "2x3x4,pad=-1"):
             self.assertRaises(BenchError, calls.parse, text)
 
     def test_random_shapes_follow_the_seed_and_cover_every_class(self) -> None:
@@ -45,10 +39,10 @@ class Race(unittest.TestCase):
         self.assertRaisesRegex(BenchError, "wrong result", timing.measure, [wrong], [call], ONE_SAMPLE)
 
     def test_a_peer_that_crashes_is_started_again(self) -> None:
-        shapes = [Call(5, 6, 7, transa=1), Call(5, 6, 7, count=3)]
+        shapes = [Call(5, 6, 7, column_major=1), Call(5, 6, 7, count=3)]
         timings = timing.measure([plain_gemm().but(ours=False)], shapes, ONE_SAMPLE)
         self.assertEqual([row[0] is None for row in timings.seconds.values()], [True, False])
-        self.assertEqual(timings.faults, ["plain ended with status -6 during 5x6x7 TN"])
+        self.assertEqual(timings.faults, ["plain ended with status -6 during 5x6x7 NN column_major=1"])
 
     def test_a_missing_routine_has_no_time(self) -> None:
         call = Call(5, 6, 7, routine="bgemm")

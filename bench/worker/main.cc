@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <iostream>
 #include <latch>
@@ -17,6 +16,7 @@
 #include <thread>
 #include <vector>
 
+#include "gap.h"
 #include "routines.h"
 
 namespace bench {
@@ -29,14 +29,12 @@ __attribute__((noinline)) void trace_mark() {
 #endif
 }
 
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-// One calling thread's work. A cold call goes round copies of its weights: B, or A if that is the larger.
+// One calling thread's work. A cold call goes round copies of its weights.
 class Caller {
  public:
   Caller(const Library& library, const Call& call) : operands_(make_operands(call)) {
     constexpr size_t kMostCopies = 4096;
-    const auto weights = call.routine == "linear" || call.n >= call.m ? &Operands::b : &Operands::a;
+    const auto weights = weights_of(call);
     const size_t copies = (static_cast<size_t>(call.cold) << 20) / ((operands_.*weights).bytes + 1) + 1;
     calls_.push_back(bind_routine(library, call, operands_));
     while (calls_.size() < std::min(copies, kMostCopies)) {
@@ -65,24 +63,40 @@ class Caller {
   size_t next_ = 0;
 };
 
-// The first third of the time wakes the library's threads and warms the caches. During a gap the caller stays busy.
-double median_seconds(Caller& caller, double seconds, double gap) {
-  constexpr double kShortestSample = 20e-6;
+// The first third of the time wakes the library's threads and warms the caches, so its samples do not count.
+double median_sample(double seconds, const std::function<double()>& sample) {
   const double start = now();
-  std::vector<double> samples;
-  int repeats = 1;
   do {
-    const double sample = caller.time(repeats);
-    if (sample > 4 * seconds && gap == 0) return sample;  // Too long for warmth to matter.
-    if (sample * repeats < kShortestSample && gap == 0) repeats *= 2;
+    sample();
   } while (now() < start + seconds / 3);
+  std::vector<double> samples;
   do {
-    for (const double resume = now() + gap; now() < resume;) {
-    }
-    samples.push_back(caller.time(repeats));
+    samples.push_back(sample());
   } while (now() < start + seconds);
   std::ranges::sort(samples);
   return samples[(samples.size() - 1) / 2];
+}
+
+double back_to_back_seconds(Caller& caller, double seconds) {
+  constexpr double kShortestSample = 20e-6;
+  // Warmth does not matter to a call this long.
+  if (const double first = caller.time(1); first > 4 * seconds) return first;
+  int repeats = 1;
+  return median_sample(seconds, [&] {
+    const double sample = caller.time(repeats);
+    if (sample * repeats < kShortestSample) repeats *= 2;
+    return sample;
+  });
+}
+
+// A library whose idle threads hold up the host's work is charged for the delay.
+double spaced_seconds(Caller& caller, double seconds, const Gap& gap, double gap_seconds) {
+  return median_sample(seconds, [&] {
+    const double due = now() + gap_seconds;
+    gap.spend(gap_seconds);
+    const double delay = now() - due;
+    return delay + caller.time(1);
+  });
 }
 
 // The inverse of the callers' joint throughput.
@@ -124,7 +138,7 @@ class Session {
       };
       reply << (computes_product(call_, caller.operands(), marked, samples) ? "ok" : "wrong");
     } else if (double seconds = 0, gap = 0; command == "time" && words >> seconds >> gap) {
-      reply << (callers_.size() > 1 ? concurrent_seconds(callers_, seconds) : median_seconds(caller, seconds, gap));
+      reply << time(seconds, gap);
     } else if (command == "operands") {
       for (const Matrix* matrix : {&caller.operands().a, &caller.operands().b, &caller.operands().c}) {
         reply << reinterpret_cast<uintptr_t>(matrix->storage.get()) << ' ' << matrix->bytes << ' ';
@@ -136,7 +150,13 @@ class Session {
   }
 
  private:
+  double time(double seconds, double gap) {
+    if (callers_.size() > 1) return concurrent_seconds(callers_, seconds);
+    return gap > 0 ? spaced_seconds(callers_[0], seconds, gap_, gap) : back_to_back_seconds(callers_[0], seconds);
+  }
+
   std::string prepare(const Call& call) {
+    gap_ = Gap(call.openmp != 0);
     call_ = call;
     callers_.clear();
     try {
@@ -149,6 +169,7 @@ class Session {
 
   Library library_;
   Call call_;
+  Gap gap_{false};
   std::vector<Caller> callers_;
 };
 
@@ -164,9 +185,8 @@ void serve(const char* path) {
   const int replies = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const double start = now();
-  const Library library{dlopen(path, RTLD_NOW)};
+  const Library library = Library::load(path, RTLD_LOCAL);
   const double load_seconds = now() - start;
-  if (library.handle == nullptr) throw std::runtime_error(dlerror());
   const link_map* map = nullptr;
   dlinfo(library.handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
   dprintf(replies, "%g %zu %s\n", load_seconds, size_t{map->l_addr}, kernel_name(library));

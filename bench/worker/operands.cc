@@ -11,8 +11,12 @@
 #include <stdexcept>
 #include <vector>
 
+#include "values.h"
+
 namespace bench {
 namespace {
+
+float widen(uint16_t value) { return std::bit_cast<float>(uint32_t{value} << 16); }
 
 void allocate(Matrix& matrix, const Call& call) {
   // malloc's alignment depends on a process's history. Every library gets the same place in a cache line.
@@ -25,20 +29,16 @@ void allocate(Matrix& matrix, const Call& call) {
   matrix.storage = {block, static_cast<std::byte*>(block.get()) + skip};
 }
 
-// Values in (-1, 1) that bf16 holds exactly. A prime period makes large operands quick to fill, under emulation too.
-void fill(Matrix& matrix, unsigned seed) {
-  constexpr size_t kPeriod = 4093;
-  const auto size = static_cast<size_t>(matrix.type);
-  const size_t count = std::min(kPeriod, matrix.bytes / size);
-  std::minstd_rand random(seed);
-  for (size_t i = 0; i < count; ++i) {
-    const float value = static_cast<float>(2 * static_cast<int>(random() >> 8 & 255) - 255) / 256;
-    if (matrix.type == Type::kBf16) matrix.data<uint16_t>()[i] = std::bit_cast<uint32_t>(value) >> 16;
-    if (matrix.type == Type::kF32) matrix.data<float>()[i] = value;
-    if (matrix.type == Type::kF64) matrix.data<double>()[i] = value;
+size_t elements_of(const Matrix& matrix) { return matrix.bytes / static_cast<size_t>(matrix.type); }
+
+void fill(Matrix& matrix, const Values& values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (matrix.type == Type::kBf16) matrix.data<uint16_t>()[i] = values[i];
+    if (matrix.type == Type::kF32) matrix.data<float>()[i] = widen(values[i]);
+    if (matrix.type == Type::kF64) matrix.data<double>()[i] = widen(values[i]);
   }
   std::byte* const bytes = matrix.storage.get();
-  for (size_t done = count * size; done < matrix.bytes; done *= 2) {
+  for (size_t done = values.size() * static_cast<size_t>(matrix.type); done < matrix.bytes; done *= 2) {
     std::memcpy(bytes + done, bytes, std::min(done, matrix.bytes - done));
   }
 }
@@ -55,7 +55,7 @@ Matrix make_matrix(const Call& call, Type type, int rows, int columns, int trans
   matrix.batch_stride = int64_t{matrix.ld} * (by_rows ? rows : columns);
   matrix.bytes = matrix.batch_stride * call.count * static_cast<size_t>(type);
   allocate(matrix, call);
-  fill(matrix, seed);
+  fill(matrix, random_values(elements_of(matrix), seed));
   return matrix;
 }
 
@@ -67,12 +67,15 @@ Call parse_call(std::istream& words) {
       {"transa", &Call::transa}, {"transb", &Call::transb}, {"column_major", &Call::column_major},
       {"beta", &Call::beta},     {"pad", &Call::pad},       {"pow2", &Call::pow2},
       {"offset", &Call::offset}, {"inc", &Call::inc},       {"count", &Call::count},
-      {"gelu", &Call::gelu},     {"cold", &Call::cold},     {"callers", &Call::callers}};
+      {"gelu", &Call::gelu},     {"cold", &Call::cold},     {"callers", &Call::callers},
+      {"alpha", &Call::alpha},   {"fp32", &Call::fp32},     {"openmp", &Call::openmp}};
   Call call;
   for (std::string key, value; std::getline(words >> std::ws, key, '=') && words >> value;) {
     if (key == "routine") {
       call.routine = value;
-    } else if (fields.contains(key) && std::stoi(value) >= 0) {
+    } else if (key == "weights") {
+      call.weights = value;
+    } else if (fields.contains(key) && (std::stoi(value) >= 0 || key == "alpha" || key == "beta")) {
       call.*fields.at(key) = std::stoi(value);
     } else {
       throw std::invalid_argument("bad option " + key);
@@ -84,21 +87,27 @@ Call parse_call(std::istream& words) {
 
 double Matrix::at(int64_t product, int64_t row, int64_t column) const {
   const int64_t index = product * batch_stride + row * row_stride + column * column_stride;
-  if (type == Type::kBf16) return std::bit_cast<float>(uint32_t{data<uint16_t>()[index]} << 16);
+  if (type == Type::kBf16) return widen(data<uint16_t>()[index]);
   return type == Type::kF32 ? data<float>()[index] : data<double>()[index];
 }
 
 Operands make_operands(const Call& call) {
   using enum Type;
   static const std::map<std::string, std::pair<Type, Type>> unusual_types = {
-      {"sgemm", {kF32, kF32}},      {"bgemm", {kBf16, kBf16}},    {"bgemv", {kBf16, kBf16}},  {"bscal", {kBf16, kBf16}},
+      {"bgemm", {kBf16, kBf16}},    {"bgemv", {kBf16, kBf16}},    {"bscal", {kBf16, kBf16}},
       {"sbstobf16", {kF32, kBf16}}, {"sbdtobf16", {kF64, kBf16}}, {"dbf16tod", {kBf16, kF64}}};
-  const auto [in, out] = unusual_types.contains(call.routine) ? unusual_types.at(call.routine) : std::pair{kBf16, kF32};
+  const std::pair usual_types{call.fp32 != 0 ? kF32 : kBf16, kF32};
+  const auto [in, out] = unusual_types.contains(call.routine) ? unusual_types.at(call.routine) : usual_types;
   const int a_inc = call.routine == "sbdot" || is_conversion(call) ? call.inc : 1;
-  return {.a = make_matrix(call, in, call.m, call.k, call.transa, a_inc, 1),
-          .b = make_matrix(call, in, call.k, call.n, call.transb, call.inc, 2),
-          .c = make_matrix(call, out, call.m, call.n, 0, call.inc, 3),
-          .bias = make_matrix(call, kF32, 1, call.gelu != 0 ? call.n : 0, 0, 1, 4)};
+  Operands operands = {.a = make_matrix(call, in, call.m, call.k, call.transa, a_inc, 1),
+                       .b = make_matrix(call, in, call.k, call.n, call.transb, call.inc, 2),
+                       .c = make_matrix(call, out, call.m, call.n, 0, call.inc, 3),
+                       .bias = make_matrix(call, kF32, 1, call.gelu != 0 ? call.n : 0, 0, 1, 4)};
+  if (!call.weights.empty()) {
+    Matrix& weights = operands.*weights_of(call);
+    fill(weights, file_values(elements_of(weights), call.weights));
+  }
+  return operands;
 }
 
 Matrix clone(const Matrix& matrix, const Call& call) {
@@ -119,9 +128,10 @@ bool computes_product(const Call& call, const Operands& operands, const std::fun
   // The worst-case bound would pass anything at a huge K, so there errors are taken to add up like a random walk.
   const double roundings = std::min(call.k + 2.0, 8 * std::sqrt(call.k + 2.0));
   const double epsilon = roundings * 0x1p-23 + (c.type == Type::kBf16 ? 0x1p-8 : 0);
+  const bool has_result = call.routine != "read" && call.routine != "pack";
   std::vector<Sample> expected;
   std::mt19937_64 random(1);
-  for (int64_t s = 0; s < std::min<int64_t>(samples, elements) && call.routine != "read"; ++s) {
+  for (int64_t s = 0; s < std::min<int64_t>(samples, elements) && has_result; ++s) {
     const int64_t index = s < 2 ? s * (elements - 1) : static_cast<int64_t>(random() % elements);
     const int64_t product = index / call.n / call.m;
     int64_t row = index / call.n % call.m;
@@ -130,7 +140,7 @@ bool computes_product(const Call& call, const Operands& operands, const std::fun
     double value = beta * c.at(product, row, column) + (call.gelu != 0 ? bias.at(0, 0, column) : 0);
     double magnitude = std::abs(value);
     for (int l = 0; l < call.k; ++l) {
-      const double term = a.at(product, row, l) * (is_conversion(call) ? 1 : b.at(product, l, column));
+      const double term = call.alpha * a.at(product, row, l) * (is_conversion(call) ? 1 : b.at(product, l, column));
       value += term;
       magnitude += std::abs(term);
     }

@@ -1,5 +1,5 @@
 // A described call, its operands and the check of its result. Every routine is seen as a product
-// C = A * B + beta * C: gemv has n = 1, dot has m = n = 1, a conversion has n = k = 1 and bscal has k = 0.
+// C = alpha * A * B + beta * C: gemv has n = 1, dot has m = n = 1, a conversion has n = k = 1 and bscal has k = 0.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ struct Call {
   std::string routine = "sbgemm";
   int m = 1, n = 1, k = 1;
   int transa = 0, transb = 0, column_major = 0;
-  int beta = 0;
+  int alpha = 1, beta = 0;
   int pad = 0, pow2 = 0;
   int offset = 16;
   int inc = 1;
@@ -24,6 +24,9 @@ struct Call {
   int gelu = 0;
   int cold = 0;
   int callers = 1;
+  int fp32 = 0;
+  int openmp = 0;
+  std::string weights{};
 };
 
 inline bool is_conversion(const Call& call) {
@@ -54,6 +57,11 @@ struct Matrix {
 struct Operands {
   Matrix a, b, c, bias;
 };
+
+// The operand that stands for a layer's weights: B, or A where that is the larger and B is not packed.
+inline Matrix Operands::* weights_of(const Call& call) {
+  return call.routine == "linear" || call.routine == "pack" || call.n >= call.m ? &Operands::b : &Operands::a;
+}
 
 Operands make_operands(const Call& call);
 

@@ -33,9 +33,9 @@ class OneDnn {
       invoke("primitive_attr_set_post_ops", attributes, sum);
     }
     const bool packed = call.routine == "linear";
-    void* const wanted_layout =
-        packed ? create("memory_desc", "memory_desc_create_with_tag", 2, Dims{call.k, n}.data(), kBf16, kAnyFormat)
-               : weights_layout;
+    void* const wanted_layout = packed ? create("memory_desc", "memory_desc_create_with_tag", 2, Dims{call.k, n}.data(),
+                                                type_of(weights), kAnyFormat)
+                                       : weights_layout;
     void* const plan = create("primitive_desc", "matmul_primitive_desc_create", engine, source_layout, wanted_layout,
                               nullptr, result_layout, attributes);
     matmul_ = create("primitive", "primitive_create", plan);
@@ -72,6 +72,8 @@ class OneDnn {
   static constexpr int kSource = 1, kResult = 17, kWeights = 33;
   static constexpr intptr_t kLibraryAllocates = -1;
 
+  static int type_of(const Matrix& matrix) { return matrix.type == Type::kBf16 ? kBf16 : kF32; }
+
   template <class... Arguments>
   void invoke(const std::string& name, Arguments... arguments) {
     if (library_.get<int(Arguments...)>(("dnnl_" + name).c_str())(arguments...) != 0) throw Unsupported(name);
@@ -90,8 +92,8 @@ class OneDnn {
   void* layout(const Matrix& matrix, int rows, int columns, bool flip) {
     Dims strides = {matrix.row_stride, matrix.column_stride};
     if (flip) std::swap(strides[0], strides[1]);
-    return create("memory_desc", "memory_desc_create_with_strides", 2, Dims{rows, columns}.data(),
-                  matrix.type == Type::kBf16 ? kBf16 : kF32, strides.data());
+    return create("memory_desc", "memory_desc_create_with_strides", 2, Dims{rows, columns}.data(), type_of(matrix),
+                  strides.data());
   }
 
   Library library_;
@@ -107,11 +109,13 @@ class OneDnn {
 }  // namespace
 
 BoundCall bind_onednn(const Library& library, const Call& call, const Operands& operands) {
+  if (call.alpha != 1) throw Unsupported("alpha");
   return [matmul = std::make_shared<OneDnn>(library, call, operands)] { matmul->run(); };
 }
 
 BoundCall bind_aocl(const Library& library, const Call& call, const Operands& o) {
   using Size = int64_t;
+  if (call.fp32 != 0) throw Unsupported("fp32");
   const char order = call.column_major != 0 ? 'c' : 'r';
   const char transa = call.transa != 0 ? 't' : 'n';
   const char transb = call.transb != 0 ? 't' : 'n';
@@ -127,8 +131,8 @@ BoundCall bind_aocl(const Library& library, const Call& call, const Operands& o)
   auto* const gemm = library.get<void(char, char, char, Size, Size, Size, float, void*, Size, char, void*, Size, char,
                                       float, float*, Size, void*)>("aocl_gemm_bf16bf16f32of32");
   return [=] {
-    gemm(order, transa, transb, call.m, call.n, call.k, 1, o.a.data<void>(), o.a.ld, 'n', b.get(), o.b.ld,
-         packed ? 'r' : 'n', static_cast<float>(call.beta), o.c.data<float>(), o.c.ld, nullptr);
+    gemm(order, transa, transb, call.m, call.n, call.k, static_cast<float>(call.alpha), o.a.data<void>(), o.a.ld, 'n',
+         b.get(), o.b.ld, packed ? 'r' : 'n', static_cast<float>(call.beta), o.c.data<float>(), o.c.ld, nullptr);
   };
 }
 

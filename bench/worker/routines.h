@@ -18,6 +18,12 @@ struct Unsupported : std::runtime_error {
 struct Library {
   void* handle;
 
+  static Library load(const char* path, int scope) {
+    void* const handle = dlopen(path, RTLD_NOW | scope);
+    if (handle == nullptr) throw std::runtime_error(dlerror());
+    return {handle};
+  }
+
   [[nodiscard]] bool has(const char* name) const { return dlsym(handle, name) != nullptr; }
 
   template <class Function>
