@@ -61,8 +61,8 @@ def chosen(arguments: argparse.Namespace, arm: bool = False) -> list[Library]:
     return ours + peers
 
 
-def only(arguments: argparse.Namespace) -> Library:
-    library, *others = chosen(arguments)
+def only(arguments: argparse.Namespace, arm: bool = False) -> Library:
+    library, *others = chosen(arguments, arm)
     if others:
         raise BenchError("this command takes one --lib")
     return library

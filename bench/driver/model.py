@@ -104,6 +104,17 @@ def plan(entrants: list[Library], shapes: list[Call], cores: list[Core], each_co
     return [(*key, served) for key, served in jobs.items()]
 
 
+def all_profiles(
+    entrants: list[Library], shapes: list[Call], cores: list[Core], each_core: bool
+) -> dict[tuple[Library, Call, Core], Profile]:
+    jobs = plan(entrants, shapes, cores, each_core)
+    return {
+        (library, call, core): profile
+        for (library, call, _, served), results in zip(jobs, emulator.run_all(profiles_of, jobs), strict=True)
+        for core, profile in zip(served, results, strict=True)
+    }
+
+
 def total_cycles(profile: Profile) -> float | None:
     return sum(block["cycles"] for block in profile) or None
 
@@ -161,12 +172,7 @@ def run(arguments: argparse.Namespace) -> None:
     cores = [CORES[name] for name in arguments.cores.split(",")]
     shapes = calls.chosen(arguments)
     entrants = libraries.chosen(arguments, arm=True)
-    jobs = plan(entrants, shapes, cores, arguments.each_core)
-    profiles = {
-        (library, call, core): profile
-        for (library, call, _, served), results in zip(jobs, emulator.run_all(profiles_of, jobs), strict=True)
-        for core, profile in zip(served, results, strict=True)
-    }
+    profiles = all_profiles(entrants, shapes, cores, arguments.each_core)
     report = Report(arguments.out)
     for (library, call, core), profile in profiles.items():
         if library.ours and profile and (arguments.profile or arguments.hot):
