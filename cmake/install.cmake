@@ -27,10 +27,4 @@ write_basic_package_version_file(bfblasConfigVersion.cmake COMPATIBILITY SameMaj
 install(FILES ${PROJECT_BINARY_DIR}/bfblasConfig.cmake ${PROJECT_BINARY_DIR}/bfblasConfigVersion.cmake
         DESTINATION ${package_dir})
 
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
-           OUTPUT_VARIABLE pc_prefix)
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE pc_libdir)
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
-           OUTPUT_VARIABLE pc_includedir)
-configure_file(pkgconfig/bfblas.pc.in bfblas.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/bfblas.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+include(pkgconfig/install.cmake)

@@ -1,4 +1,4 @@
-/* bfblas: bf16 matrix multiplication. To use a cblas.h as well, include it first. */
+/* bfblas: bf16 matrix multiplication. To use the header of another BLAS as well, include it first. */
 #ifndef BFBLAS_H
 #define BFBLAS_H
 
@@ -12,7 +12,13 @@ extern "C" {
 #define BFBLAS_ENUM_BASE
 #endif
 
-#ifndef CBLAS_H
+#if defined(__GSL_CBLAS_H__) || defined(CBLAS_ENUM_DEFINED_H) || (defined(CBLAS_H) && defined(BLIS_TYPE_DEFS_H))
+/* GSL, ATLAS and BLIS have the enums, but only as tags. */
+typedef enum CBLAS_ORDER CBLAS_ORDER;
+typedef enum CBLAS_TRANSPOSE CBLAS_TRANSPOSE;
+typedef enum CBLAS_UPLO CBLAS_UPLO;
+typedef CBLAS_ORDER CBLAS_LAYOUT;
+#elif !defined(CBLAS_H) && !defined(__MKL_CBLAS_H__)
 typedef enum CBLAS_ORDER BFBLAS_ENUM_BASE { CblasRowMajor = 101, CblasColMajor = 102 } CBLAS_ORDER;
 typedef enum CBLAS_TRANSPOSE BFBLAS_ENUM_BASE {
   CblasNoTrans = 111,
@@ -29,6 +35,9 @@ typedef uint16_t bfblas_bf16;
 
 /* ---- BLAS ---- */
 
+/* An OpenBLAS with 64-bit integers gives these names other types. Beside its header, use the names that end in 64_. */
+#if !(defined(CBLAS_H) && defined(OPENBLAS_USE64BITINT))
+
 /* C = alpha * op(A) * op(B) + beta * C. */
 void cblas_sbgemm(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int m, int n, int k, float alpha,
                   const bfblas_bf16* a, int lda, const bfblas_bf16* b, int ldb, float beta, float* c, int ldc);
@@ -36,10 +45,12 @@ void cblas_bgemm(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE tran
                  bfblas_bf16 alpha, const bfblas_bf16* a, int lda, const bfblas_bf16* b, int ldb, bfblas_bf16 beta,
                  bfblas_bf16* c, int ldc);
 
-/* MKL's name for cblas_sbgemm. */
+/* MKL's name for cblas_sbgemm. Its own declaration has other integer types, and stands if it came first. */
+#if !(defined(__MKL_CBLAS_H__) && defined(MKL_BF16))
 void cblas_gemm_bf16bf16f32(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int m, int n, int k,
                             float alpha, const bfblas_bf16* a, int lda, const bfblas_bf16* b, int ldb, float beta,
                             float* c, int ldc);
+#endif
 
 /* As cblas_sbgemm, on one triangle of a square C. The two names are one routine. */
 void cblas_sbgemmt(CBLAS_ORDER order, CBLAS_UPLO uplo, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int n, int k,
@@ -73,6 +84,8 @@ void cblas_sbdtobf16(int n, const double* in, int incin, bfblas_bf16* out, int i
 void cblas_sbf16tos(int n, const bfblas_bf16* in, int incin, float* out, int incout);
 void cblas_dbf16tod(int n, const bfblas_bf16* in, int incin, double* out, int incout);
 
+#endif
+
 /* ---- The same with 64-bit integers ---- */
 
 void cblas_sbgemm64_(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int64_t m, int64_t n, int64_t k,
@@ -81,9 +94,11 @@ void cblas_sbgemm64_(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE 
 void cblas_bgemm64_(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int64_t m, int64_t n, int64_t k,
                     bfblas_bf16 alpha, const bfblas_bf16* a, int64_t lda, const bfblas_bf16* b, int64_t ldb,
                     bfblas_bf16 beta, bfblas_bf16* c, int64_t ldc);
+#ifndef __MKL_CBLAS_64_H__
 void cblas_gemm_bf16bf16f32_64(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int64_t m, int64_t n,
                                int64_t k, float alpha, const bfblas_bf16* a, int64_t lda, const bfblas_bf16* b,
                                int64_t ldb, float beta, float* c, int64_t ldc);
+#endif
 void cblas_sbgemmt64_(CBLAS_ORDER order, CBLAS_UPLO uplo, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, int64_t n,
                       int64_t k, float alpha, const bfblas_bf16* a, int64_t lda, const bfblas_bf16* b, int64_t ldb,
                       float beta, float* c, int64_t ldc);

@@ -1,5 +1,5 @@
 # Tests of the installed library. They build and run programs with the host's own tools, without sanitizers.
-set(cases prefix files header pkg_config fortran_module cmake_package fetch_content preload)
+set(cases prefix files header layouts multi_config pkg_config fortran_module cmake_package fetch_content preload)
 find_program(DPKG_DEB dpkg-deb)
 # A .deb can depend only on a oneTBB that came from a package.
 if(DPKG_DEB AND TBB_DIR MATCHES "^(/usr)?/lib/")
@@ -12,7 +12,7 @@ set(environment
 foreach(case ${cases})
   add_test(NAME install.${case} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case})
   set_tests_properties(install.${case} PROPERTIES LABELS install ENVIRONMENT "${environment}")
-  if(NOT case MATCHES "prefix|fetch_content")
+  if(NOT case MATCHES "prefix|layouts|multi_config|fetch_content")
     set_tests_properties(install.${case} PROPERTIES FIXTURES_REQUIRED installed)
   endif()
 endforeach()

@@ -25,18 +25,77 @@ test_files() {
   [[ $(pkg-config --modversion bfblas) == "$VERSION" ]]
 }
 
+# compile_after HEADER OPTION...
+compile_after() {
+  local flags=("${warnings[@]}" -fsyntax-only "-DFIRST_HEADER=<$1>" "${@:2}" $(pkg-config --cflags bfblas))
+  "$CC" -std=c99 "${flags[@]}" "$here/header.c"
+  "$CXX" -std=c++11 -x c++ "${flags[@]}" "$here/header.c"
+  "$CXX" -std=c++20 -x c++ "${flags[@]}" "$here/header.c"
+}
+
 test_header() {
-  local first firsts=(stddef.h cblas.h)
-  # Debian keeps both under names of their own; cblas.h is one of them.
-  if "$CC" -E -include cblas-netlib.h -include cblas-openblas.h -x c /dev/null >/dev/null; then
-    firsts=(stddef.h cblas-netlib.h cblas-openblas.h)
-  fi
-  for first in "${firsts[@]}"; do
-    local flags=("${warnings[@]}" -fsyntax-only "-DFIRST_HEADER=<$first>" $(pkg-config --cflags bfblas))
-    "$CC" -std=c99 "${flags[@]}" "$here/header.c"
-    "$CXX" -std=c++11 -x c++ "${flags[@]}" "$here/header.c"
-    "$CXX" -std=c++20 -x c++ "${flags[@]}" "$here/header.c"
+  compile_after stddef.h
+  compile_after like_mkl.h -I"$here"
+  compile_after like_mkl.h -I"$here" -DMKL_ILP64
+  local openblas=($(pkg-config --cflags openblas))
+  compile_after cblas.h "${openblas[@]/#-I/-isystem}"
+  compile_after cblas.h "${openblas[@]/#-I/-isystem}" -DOPENBLAS_USE64BITINT
+  compile_after gsl/gsl_cblas.h
+  # BLIS needs POSIX's barriers, which strict C99 hides.
+  compile_after blis.h -D_POSIX_C_SOURCE=200809L
+  # Only Debian keeps the reference header under a name of its own.
+  if [[ -e /etc/debian_version ]]; then compile_after cblas-netlib.h; fi
+}
+
+# install_layout ROOT OPTION...: installs the stand-in project, with ROOT as DESTDIR.
+install_layout() {
+  rm -rf b
+  cmake -S "$here/layout" -B b "${@:2}"
+  DESTDIR=$1 cmake --install b
+  grep '/pkgconfig/bfblas.pc$' b/install_manifest.txt
+}
+
+# expect_paths ROOT FOLDER: the bfblas.pc in FOLDER leads to the header and the library, once ROOT is the system's root.
+expect_paths() {
+  [[ -f $1$(PKG_CONFIG_PATH=$1$2 pkg-config --variable=includedir bfblas)/bfblas.h ]]
+  [[ -f $1$(PKG_CONFIG_PATH=$1$2 pkg-config --variable=libdir bfblas)/libbfblas.so ]]
+}
+
+test_layouts() {
+  # On a system whose /lib is a link to /usr/lib, either path may be the one that is searched.
+  local options root=$PWD/root multiarch=lib/x86_64-linux-gnu
+  for options in "/usr $multiarch" "/usr /$multiarch" "/usr/ /usr/$multiarch" "/ $multiarch"; do
+    rm -rf "$root"
+    mkdir -p "$root/usr/lib"
+    ln -s usr/lib "$root/lib"
+    install_layout "$root" -DCMAKE_INSTALL_PREFIX="${options% *}" -DCMAKE_INSTALL_LIBDIR:PATH="${options#* }"
+    expect_paths "$root" /$multiarch/pkgconfig
+    expect_paths "$root" /usr/$multiarch/pkgconfig
+    [[ $(PKG_CONFIG_PATH=$root/$multiarch/pkgconfig pkg-config --cflags bfblas) != *-I* ]]
   done
+
+  # Headers in a tree of their own, and a prefix that is chosen only when installing.
+  install_layout "" -DCMAKE_INSTALL_PREFIX="$PWD/out" -DCMAKE_INSTALL_LIBDIR=lib64 -DCMAKE_INSTALL_INCLUDEDIR="$PWD/dev"
+  expect_paths "" "$PWD/out/lib64/pkgconfig"
+  cmake --install b --prefix a/deeper/out
+  expect_paths "" "$PWD/a/deeper/out/lib64/pkgconfig"
+
+  # A library folder that is a link to another depth.
+  mkdir -p linked disk/far/away
+  ln -s ../disk/far/away linked/lib
+  install_layout "" -DCMAKE_INSTALL_PREFIX="$PWD/linked" -DCMAKE_INSTALL_LIBDIR=lib
+  expect_paths "" "$PWD/linked/lib/pkgconfig"
+
+  # A staged private prefix works where it lies, and so wherever it is moved to.
+  install_layout "$PWD/stage" -DCMAKE_INSTALL_PREFIX=/opt/bfblas -DCMAKE_INSTALL_LIBDIR=$multiarch
+  expect_paths "" "$PWD/stage/opt/bfblas/$multiarch/pkgconfig"
+}
+
+# The last -O option of a command is the one that counts.
+test_multi_config() {
+  cmake -S "$SOURCE" -B b -G "Ninja Multi-Config" -DBUILD_TESTING=OFF
+  ninja -C b -t commands bfblas | grep -e ' -c ' >compilations
+  sed -E 's/.* (-O\w*) .*/\1/; /^-O[23]$/d' compilations | diff - /dev/null
 }
 
 # link_by_pkg_config PROGRAM COMPILER ARGUMENT...
