@@ -180,6 +180,9 @@ test_deb() {
   dpkg-deb --field bfblas_"$VERSION"_*.deb Depends | grep -w libtbb12
   dpkg-deb --extract bfblas_*.deb root
   diff <(cd "$prefix" && find . | sort) <(cd root/usr && find . | sort)
+  # The package's paths are absolute, and it is only unpacked here.
+  grep -x prefix=/usr "root/usr/$LIBDIR/pkgconfig/bfblas.pc"
+  sed -i "s|^prefix=|&$PWD/root|" "root/usr/$LIBDIR/pkgconfig/bfblas.pc"
   PKG_CONFIG_PATH=$PWD/root/usr/$LIBDIR/pkgconfig test_pkg_config
 }
 
