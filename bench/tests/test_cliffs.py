@@ -67,5 +67,7 @@ class Search(unittest.TestCase):
         self.assertEqual((found[0]["call"], found[0]["neighbour"]), ("8x8x13 NN", "8x8x12 NN"))
 
     def test_the_model_finds_it_too(self) -> None:
-        found = self.command(f"--lib={plain_gemm(arm=True).path},PLAIN_GEMM_CLIFF=1", "2x2x12", "--model", "--threshold=5")
+        found = self.command(
+            f"--lib={plain_gemm(arm=True).path},PLAIN_GEMM_CLIFF=1", "2x2x12", "--model", "--threshold=5"
+        )
         self.assertEqual([outlier["call"] for outlier in found], ["2x2x13 NN"])
