@@ -17,6 +17,11 @@ option(BFBLAS_BENCHMARKS "Build the benchmarks" OFF)
 option(BFBLAS_WERROR "Treat warnings as errors" OFF)
 set(BFBLAS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
+if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+   OR (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16))
+  message(FATAL_ERROR "bfblas needs g++ 11 or clang 16, or later, and ${CMAKE_CXX_COMPILER} is version "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Name another compiler in CXX, and use a new build folder.")
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

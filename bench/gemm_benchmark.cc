@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   const auto thread_counts = benchmark::CreateRange(1, bfblas_get_num_threads(), 2);
   for (const bfblas::Backend* backend : bfblas::all_backends()) {
-    if (!bfblas::supports(bfblas::detect_cpu(), *backend)) continue;
+    if (bfblas::select_backend(bfblas::detect_cpu(), backend->name) != backend) continue;
     const std::string name = backend->name;
     const double peak_gflops = bench::measure_peak_gflops(name);
     if (peak_gflops > 0) benchmark::AddCustomContext(name + " peak GFLOPS a core", std::to_string(peak_gflops));

@@ -1,12 +1,14 @@
 # Installs the library, its headers, a CMake package and bfblas.pc. The prefix can be moved afterwards.
 include(CMakePackageConfigHelpers)
 
-# A oneTBB outside the system's folders must still be found after installing. A sysroot's path would be wrong.
-if(NOT CMAKE_CROSSCOMPILING AND NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
-  set_target_properties(bfblas PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-endif()
-
 install(TARGETS bfblas EXPORT bfblas INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(BFBLAS_TBB)
+  # A oneTBB outside the system's folders must still be found after installing. A sysroot's path would be wrong.
+  if(NOT CMAKE_CROSSCOMPILING AND NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+    set_target_properties(bfblas_tbb PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+  install(TARGETS bfblas_tbb LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 
 # The Fortran module for 64-bit integers differs from the other only in one kind and in the symbols' suffixes.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/bfblas.f90)

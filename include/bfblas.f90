@@ -26,7 +26,7 @@ module bfblas_common
 
   enum, bind(c)
     enumerator :: BFBLAS_SUCCESS, BFBLAS_NULL_POINTER, BFBLAS_BAD_TYPE, BFBLAS_BAD_ACTIVATION
-    enumerator :: BFBLAS_BAD_SIZE, BFBLAS_BAD_STRIDE, BFBLAS_OUT_OF_MEMORY, BFBLAS_BAD_THREADING
+    enumerator :: BFBLAS_BAD_SIZE, BFBLAS_BAD_STRIDE, BFBLAS_OUT_OF_MEMORY, BFBLAS_BAD_ROW, BFBLAS_BAD_THREADING
   end enum
 
   enum, bind(c)
@@ -58,6 +58,21 @@ module bfblas_common
       type(*), intent(in) :: x(*)
       real(c_float), intent(in), optional :: bias(*)
       type(*), intent(inout) :: y(*)
+    end function
+
+    integer(c_int64_t) function bfblas_weights_bytes(weights) bind(c)
+      import
+      type(c_ptr), value :: weights
+    end function
+
+    ! The array is out(ldo, count). Rows are numbered from 0, as in C. Without them it reads the first count.
+    integer(c_int) function bfblas_unpack(weights, count, rows, out_type, out, ldo) bind(c)
+      import
+      type(c_ptr), value :: weights
+      integer(c_int64_t), value :: count, ldo
+      integer(c_int64_t), intent(in), optional :: rows(*)
+      integer(c_int), value :: out_type
+      type(*), intent(inout) :: out(*)
     end function
 
     subroutine bfblas_free(weights) bind(c)

@@ -143,6 +143,7 @@ typedef enum bfblas_status BFBLAS_ENUM_BASE {
   BFBLAS_BAD_SIZE,
   BFBLAS_BAD_STRIDE,
   BFBLAS_OUT_OF_MEMORY,
+  BFBLAS_BAD_ROW,
   BFBLAS_BAD_THREADING
 } bfblas_status;
 
@@ -156,6 +157,13 @@ bfblas_status bfblas_pack(bfblas_weights** out, bfblas_type type, const void* w,
 /* y = activation(x * W^T + bias); x is m by k and y is m by n, row-major; bias may be null. */
 bfblas_status bfblas_linear(const bfblas_weights* weights, int64_t m, bfblas_type x_type, const void* x, int64_t ldx,
                             const float* bias, bfblas_activation activation, bfblas_type y_type, void* y, int64_t ldy);
+
+/* The memory that the weights take. 0 for a null pointer. */
+int64_t bfblas_weights_bytes(const bfblas_weights* weights);
+
+/* Reads rows of W back exactly: out[i * ldo + l] = W[rows[i]][l] for i < count. Null rows means 0, 1, 2, ... */
+bfblas_status bfblas_unpack(const bfblas_weights* weights, int64_t count, const int64_t* rows, bfblas_type type,
+                            void* out, int64_t ldo);
 
 /* Does nothing with a null pointer. */
 void bfblas_free(bfblas_weights* weights);
@@ -189,7 +197,7 @@ typedef struct bfblas_executor {
 /* Calls use this pool from now on, so it must stay valid while they can. Null goes back to the threading above. */
 bfblas_status bfblas_set_executor(const bfblas_executor* executor);
 
-/* "bfmmla", "neon", "avx512bf16", "avx2" or "portable". */
+/* "sme", "bfmmla", "neon", "amx", "avx512bf16", "avx512", "avx2" or "portable". */
 const char* bfblas_get_backend(void);
 
 /* "major.minor.patch". */

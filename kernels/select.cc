@@ -1,19 +1,19 @@
 #include "kernels/select.h"
 
-#include <algorithm>
+#include <cstring>
 
 namespace bfblas {
 
-extern const Backend kBfmmlaBackend, kNeonBackend, kAvx512Bf16Backend, kAvx2Backend, kPortableBackend;
+extern const Backend kSmeBfmmlaBackend, kSmeNeonBackend, kBfmmlaBackend, kNeonBackend;
+extern const Backend kAmxBackend, kAvx512Bf16Backend, kAvx512Backend, kAvx2Backend;
+extern const Backend kPortableBackend;
 
 std::span<const Backend* const> all_backends() {
   static constexpr const Backend* kBackends[] = {
 #if defined(__aarch64__)
-      &kBfmmlaBackend,
-      &kNeonBackend,
+      &kSmeBfmmlaBackend, &kSmeNeonBackend, &kBfmmlaBackend, &kNeonBackend,
 #elif defined(__x86_64__)
-      &kAvx512Bf16Backend,
-      &kAvx2Backend,
+      &kAmxBackend,      &kAvx512Bf16Backend, &kAvx512Backend, &kAvx2Backend,
 #endif
       &kPortableBackend,
   };
@@ -22,12 +22,18 @@ std::span<const Backend* const> all_backends() {
 
 bool supports(const CpuFeatures& cpu, const Backend& backend) { return (backend.features & ~cpu.features) == 0; }
 
-const Backend& select_backend(const CpuFeatures& cpu, std::span<const Backend* const> backends) {
-  // Apple's cores have BFMMLA, but it does half the work of fp32 FMLA in the same time.
-  constexpr std::uint32_t kApple = 0x61;
-  CpuFeatures fast = cpu;
-  if (cpu.midr >> 24 == kApple) fast.features &= ~unsigned{kArmBf16};
-  return **std::ranges::find_if(backends, [&](const Backend* backend) { return supports(fast, *backend); });
+const Backend* select_backend(const CpuFeatures& cpu, const char* name, bool (*request)(unsigned features)) {
+  const Backend* slow_but_named = nullptr;
+  for (const Backend* backend : all_backends()) {
+    if (!supports(cpu, *backend) || (name && std::strcmp(name, backend->name) != 0)) continue;
+    // AMX has only one set of vector kernels, and more than makes up for them.
+    if ((backend->features & cpu.slow) != 0 && (backend->features & kAmx) == 0) {
+      slow_but_named = backend;
+    } else if (request(backend->features)) {
+      return backend;
+    }
+  }
+  return slow_but_named;
 }
 
 }  // namespace bfblas

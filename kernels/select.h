@@ -1,4 +1,4 @@
-// Choosing a backend: pure functions of the CPU's features.
+// Choosing a backend.
 #pragma once
 
 #include <span>
@@ -8,12 +8,14 @@
 
 namespace bfblas {
 
-// This architecture's backends, fastest first.
+// This architecture's backends, fastest first. Two may have one name, and differ only in their vector kernels.
 std::span<const Backend* const> all_backends();
 
 bool supports(const CpuFeatures& cpu, const Backend& backend);
 
-// The fastest of `backends` for the CPU. The last one must need no features.
-const Backend& select_backend(const CpuFeatures& cpu, std::span<const Backend* const> backends = all_backends());
+// The fastest backend that the CPU has and `request` grants, with the given name unless that is null. Null if there is
+// none of that name.
+const Backend* select_backend(const CpuFeatures& cpu, const char* name = nullptr,
+                              bool (*request)(unsigned features) = request_features);
 
 }  // namespace bfblas

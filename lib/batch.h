@@ -18,12 +18,12 @@ class BatchRunner {
   Shared run(bool in_order) {
     Shared shared = in_order ? Shared{} : run_side_by_side();
     if (!in_order && !was_cut_) return shared;
-    schedule_.for_each_run({}, Schedule::kEnd, [&](const Run& run) {
-      if (!in_order && run.slices_each > 0) return;
-      Problem problem = run.problem;
-      for (Index i = 0; i < source_.size(run.start.group) && problem.m > 0 && problem.n > 0; ++i) {
+    schedule_.for_each_stretch({}, Schedule::kEnd, [&](const Stretch& stretch) {
+      if (!in_order && stretch.portions_each > 0) return;
+      Problem problem = stretch.problem;
+      for (Index i = 0; i < source_.size(stretch.start.group) && problem.m > 0 && problem.n > 0; ++i) {
         if (!writes_output(problem)) return;
-        source_.bind(problem, run.start.first_product + i);
+        source_.bind(problem, stretch.start.first_product + i);
         shared = wider(shared, multiply(problem, settings_));
       }
     });
@@ -32,13 +32,13 @@ class BatchRunner {
 
  private:
   using Schedule = BatchSchedule<Source>;
-  using Run = typename Schedule::Run;
+  using Stretch = typename Schedule::Stretch;
 
   Shared run_side_by_side() {
-    const Team team(schedule_.total_ns(), settings_.eager_threads);
+    const Team team(schedule_.total_ns(), settings_.eager_threads, cpus_per_thread());
     const ScratchLease scratch;
     const auto run_task = [&](const BatchPosition& start, const BatchPosition& end, std::byte* own_scratch) {
-      schedule_.for_each_run(start, end, [&](const Run& run) { run_slices(run, own_scratch); });
+      schedule_.for_each_stretch(start, end, [&](const Stretch& stretch) { run_portions(stretch, own_scratch); });
     };
     if (team.size() == 1) {
       run_task({}, Schedule::kEnd, scratch.bytes());
@@ -51,28 +51,40 @@ class BatchRunner {
                     [&](Index task, std::byte* own_scratch) { run_task(starts[task], starts[task + 1], own_scratch); });
   }
 
+  // A batch is taken to be like its first product.
+  float cpus_per_thread() const {
+    const Backend& backend = *settings_.backend;
+    if (backend.kernels[backend.kernel_count - 1].cores_per_unit == 1 || source_.groups() == 0) return 1;
+    const Problem first = source_.problem(0);
+    return has_products(first) ? make_plan(first, settings_).cpus_per_thread : 1;
+  }
+
   // Plans once for all the products.
-  void run_slices(const Run& run, std::byte* scratch) const {
-    Problem problem = run.problem;
-    const Index each = run.slices_each;
-    if (each == 0 || run.start.slice == run.end_slice || !writes_output(problem)) return;
+  void run_portions(const Stretch& stretch, std::byte* scratch) const {
+    Problem problem = stretch.problem;
+    const Index each = stretch.portions_each;
+    if (each == 0 || stretch.start.portion == stretch.end_portion || !writes_output(problem)) return;
     const Backend& backend = *settings_.backend;
     const auto for_each_product = [&](auto multiply_one) {
-      for (Index i = run.start.slice / each; i * each < run.end_slice; ++i) {
-        source_.bind(problem, run.start.first_product + i);
-        const Range slices = {std::max<Index>(run.start.slice - i * each, 0), std::min(run.end_slice - i * each, each)};
-        multiply_one(slices);
+      for (Index i = stretch.start.portion / each; i * each < stretch.end_portion; ++i) {
+        source_.bind(problem, stretch.start.first_product + i);
+        const Range portions = {std::max<Index>(stretch.start.portion - i * each, 0),
+                                std::min(stretch.end_portion - i * each, each)};
+        multiply_one(portions);
       }
     };
     if (!has_products(problem)) {
       for_each_product([&](Range) { finish_without_products(problem, {0, problem.m}, backend); });
     } else if (is_tiny(problem, backend)) {
-      for_each_product([&](Range slices) {
-        if (slices.first == 0) multiply_tiny(problem, backend);
+      const Choice choice = tiny::recall(problem, backend);
+      const EngineScope engine(backend.kernels[choice.kernel]);
+      for_each_product([&](Range portions) {
+        if (portions.first == 0) multiply_tiny(problem, backend, choice);
       });
     } else {
       const Plan plan = make_plan(problem, settings_);
-      for_each_product([&](Range slices) { multiply_slices(problem, plan, slices, each, scratch); });
+      const EngineScope engine(*plan.kernel);
+      for_each_product([&](Range portions) { multiply_portions(problem, plan, portions, each, scratch); });
     }
   }
 

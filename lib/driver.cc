@@ -25,7 +25,7 @@ class Parts {
   Parts(const Problem& problem, const Plan& plan, std::byte* scratch)
       : problem_(problem), plan_(plan), sums_(kParts.in<float>(scratch)), ld_(round_up(problem.n, kLineUnit)) {}
 
-  // The number of pieces that add() can do independently.
+  // The number of cache lines that add() can do independently.
   Index cells() const { return problem_.m * ld_ / kLineUnit; }
 
   void multiply(const Region& region, Index part, std::byte* scratch) const {
@@ -56,16 +56,17 @@ class Parts {
 };
 
 Shared multiply_planned(const Problem& original, const Plan& plan, const Settings& settings) {
-  const Team team(plan.nanoseconds, settings.eager_threads);
+  const Team team(plan.nanoseconds, settings.eager_threads, plan.cpus_per_thread);
   const ScratchLease scratch;
   if (team.size() == 1) {
-    multiply_slices(original, plan, {0, 1}, 1, scratch.bytes());
+    multiply_portions(original, plan, {0, 1}, 1, scratch.bytes());
     return {};
   }
-  const Problem problem = plan.swapped ? transposed(original) : original;
+  const Problem problem = as_planned(original, plan);
   const Partition partition(problem, plan, team.size());
   const Parts parts(problem, plan, scratch.bytes());
   const Shared shared = team.run(partition.tasks(), scratch, [&](Index task, std::byte* own_scratch) {
+    const EngineScope engine(*plan.kernel);
     partition.for_each_region(task,
                               [&](const Region& region, Index part) { parts.multiply(region, part, own_scratch); });
   });
@@ -80,13 +81,14 @@ Shared multiply_planned(const Problem& original, const Plan& plan, const Setting
 
 }  // namespace
 
-void multiply_slices(const Problem& original, const Plan& plan, Range slices, Index count, std::byte* scratch) {
-  const Problem problem = plan.swapped ? transposed(original) : original;
+void multiply_portions(const Problem& original, const Plan& plan, Range portions, Index count, std::byte* scratch) {
+  const Problem problem = as_planned(original, plan);
   const Parts parts(problem, plan, scratch);
-  if (slices.size() < count) {
+  const EngineScope engine(*plan.kernel);
+  if (portions.size() < count) {
     const Partition partition(problem, plan, static_cast<int>(count));
-    const Index end = share_of(partition.tasks(), slices.end - 1, count).end;
-    for (Index task = share_of(partition.tasks(), slices.first, count).first; task < end; ++task) {
+    const Index end = share_of(partition.tasks(), portions.end - 1, count).end;
+    for (Index task = share_of(partition.tasks(), portions.first, count).first; task < end; ++task) {
       partition.for_each_region(task, [&](const Region& region, Index part) { parts.multiply(region, part, scratch); });
     }
     return;
@@ -112,14 +114,8 @@ void finish_without_products(const Problem& problem, Range rows, const Backend& 
 Shared multiply_general(const Problem& problem, const Settings& settings) {
   if (has_products(problem)) return multiply_planned(problem, make_plan(problem, settings), settings);
   if (!writes_output(problem)) return {};
-  const Team team(rough_ns(problem, *settings.backend), settings.eager_threads);
-  const Index tasks = std::min<Index>(team.size(), problem.m);
-  const auto finish_rows = [&](Index task, std::byte*) {
-    finish_without_products(problem, share_of(problem.m, task, tasks), *settings.backend);
-  };
-  if (tasks > 1) return team.run(tasks, ScratchLease(), finish_rows);
-  finish_rows(0, nullptr);
-  return {};
+  return share_out(problem.m, rough_ns(problem, *settings.backend), settings,
+                   [&](Range rows) { finish_without_products(problem, rows, *settings.backend); });
 }
 
 }  // namespace bfblas

@@ -1,78 +1,25 @@
 #include "lib/plan.h"
 
-#include <algorithm>
+#include <numeric>
 
 #include "lib/workspace.h"
+#include "os/cache.h"
 
 namespace bfblas {
 namespace {
 
-// Rows in a block of A: a multiple of every tile's height.
-constexpr Index kBlockRows = 48;
 constexpr Index kMostColumns = 8192;
-// K for kDot, so that a tile's columns of B stay in L1 while every row of A passes them.
-constexpr Index kDotDepth = 2048;
-// With only one pass, lines can be as long as packed A has room for.
+// Bounds a block's rows of fp32 input by kRounded.
+constexpr Index kMostDepth = 4096;
+// With only one pass of kDot over B, lines can be as long as packed A has room for.
 constexpr Index kMostDotDepth = 16384;
 // A block of B that is read once, while the next is prefetched.
 constexpr Index kStreamBytes = 128 << 10;
-// Bounds a block's rows of fp32 input by kRounded.
-constexpr Index kMostDepth = 4096;
-// Moving a byte between the caches, in nanoseconds.
-constexpr float kByteNs = 1.F / 128;
-// Bringing one from beyond L2.
-constexpr float kFarByteNs = 1.F / 48;
+// Moving a byte between the caches, and bringing one from beyond L2, in nanoseconds.
+constexpr float kByteNs = 1.F / 128, kFarByteNs = 1.F / 48;
 
-struct Choice {
-  Form form;
-  bool packs_a;
-  Costs costs;
-  float total;
-};
-
-// Rounds up to a power of two, as a ratio.
-float waste(Index size, int unit) {
-  return static_cast<float>((size + unit - 1) & -Index{unit}) / static_cast<float>(size);
-}
-
-Choice weigh(const Problem& problem, Form form, bool packs_a, const Costs& costs) {
-  return {form, packs_a, costs,
-          costs.total(static_cast<float>(problem.m), static_cast<float>(problem.n), static_cast<float>(problem.k))};
-}
-
-Choice choose_form(const Problem& problem, const Backend& backend) {
-  const auto& [m, n, k, a, b, out, a_floats, weights_stride] = problem;
-  const Layout& layout = backend.layout;
-  const Tuning& tuning = backend.tuning;
-  const auto packing = [&](const Operand& operand) {
-    return lies_along(operand) ? tuning.pack_along : tuning.pack_across;
-  };
-  const float scatter = out.column_stride == 1 ? 0 : m > 4 ? tuning.scatter / 3 : tuning.scatter;
-  // Turning lines that lie across K into rows takes both kinds of shuffle, for a whole group however few there are.
-  const float turning = m == 1 ? tuning.scatter : (tuning.pack_across + tuning.pack_along) * waste(m, layout.group);
-
-  const bool packs_a = layout.panel_rows > 1 || !lies_along(a) || a_floats;
-  const float a_cost = !packs_a ? 0 : layout.panel_rows > 1 ? packing(a) * waste(m, layout.group) : turning;
-  const float padding = waste(n, layout.group);
-  Costs costs = {waste(m, layout.sum_rows) * padding * waste(k, layout.depth), a_cost, packing(b) * padding, scatter};
-  if (weights_stride != 0) return weigh(problem, Form::kWeights, packs_a, {costs.product, a_cost, 0, 0});
-  if (out.triangle != Triangle::kWhole) return weigh(problem, Form::kPacked, packs_a, costs);
-
-  Form form = Form::kPacked;
-  if (m <= tuning.in_place_rows && tiles_can_read_in_place(backend, n, k, lies_along(b))) {
-    form = lies_along(b) ? Form::kAlong : Form::kAcross;
-    const float passes = std::max(1.F, static_cast<float>(m) / static_cast<float>(tuning.tile_rows));
-    costs.b = (lies_along(b) ? tuning.read_along : tuning.read_across) * passes * padding;
-  }
-  const Choice tiles = weigh(problem, form, packs_a, costs);
-  if (!lies_along(b) || m > tuning.dot_rows || k < layout.run) return tiles;
-  const Choice dots = weigh(problem, Form::kDot, !lies_along(a) || (m > 2 && n >= 256 && layout.run * 2 == kCacheLine),
-                            {tuning.dot * waste(k, layout.run), lies_along(a) ? 0 : turning, 0, tuning.fold + scatter});
-  return dots.total < tiles.total ? dots : tiles;
-}
-
-// The size of the fewest equal pieces, each a multiple of `unit` and no more than about `most`, that cover `size`.
-Index even_piece(Index size, Index most, Index unit) {
+// The size of the fewest equal steps, each a multiple of `unit` and no more than about `most`, that cover `size`.
+Index even_step(Index size, Index most, Index unit) {
   return round_up(size <= most ? size : ceil_div(size, ceil_div(size, most)), unit);
 }
 
@@ -81,7 +28,7 @@ void split_k(const Problem& problem, Plan& plan) {
   constexpr Index kLeastPart = 1024, kMostParts = 1024, kFewOutputs = 32 << 10, kFewColumns = 256;
   plan.parts = 1;
   plan.part_k = problem.k;
-  if (problem.k < 2 * kLeastPart || plan.form == Form::kWeights || problem.out.triangle != Triangle::kWhole) return;
+  if (problem.k < 2 * kLeastPart || weights_of(problem.b) || skips_half(problem)) return;
   if (problem.m > kFewOutputs || problem.n > kFewOutputs) return;
   const Index outputs = problem.m * round_up(problem.n, kLineUnit);
   // Lines along K are shared out among threads well enough, and are read fastest whole.
@@ -94,111 +41,122 @@ void split_k(const Problem& problem, Plan& plan) {
   plan.parts = ceil_div(problem.k, plan.part_k);
 }
 
+// Whether an operand's rows in memory are short enough to share pages, and so to make one stream together.
+bool has_short_rows(Index lines) { return lines <= 512; }
+
 // Across K, B is read as one stream for each of its rows in a block. The fewer there are the better, until the time
 // spent on C between blocks shows.
-Index depth_across(const Problem& problem, const Tuning& tuning) {
+Index depth_in_place_across(const Problem& problem, const Plan& plan) {
   // Rows a multiple of a page apart compete for one set of L1.
   const bool rows_collide = problem.b.k_stride % 2048 == 0;
-  const Index least =
-      tuning.least_kc * (rows_collide ? ceil_div(problem.m, 6) : 2 * std::min<Index>(ceil_div(problem.m, 3), 4));
-  // Short rows share pages, and so make one stream together.
-  return problem.n > 512 ? least : std::clamp<Index>((32 << 10) / problem.n, least, tuning.kc);
+  const Index least = plan.kernel->blocking.kc *
+                      (rows_collide ? ceil_div(problem.m, 6) : 2 * std::min<Index>(ceil_div(problem.m, 3), 4));
+  constexpr Index kValuesInL1 = 32 << 10;
+  return has_short_rows(problem.n)
+             ? std::max(least, std::min<Index>(kValuesInL1 / problem.n, plan.backend->kernels[0].blocking.kc))
+             : least;
 }
 
-Blocks usual_blocks(const Problem& problem, const Plan& plan, Index l2_bytes) {
-  const Backend& backend = *plan.backend;
-  if (plan.form == Form::kDot) return {kLineUnit, kMostColumns, problem.m <= 4 ? kMostDotDepth : kDotDepth};
-  if (plan.form == Form::kAcross) return {kBlockRows, kMostColumns, depth_across(problem, backend.tuning)};
+Index depth_packed(const Problem& problem, const Plan& plan) {
+  Index kc = plan.kernel->blocking.kc;
+  // When B is narrow, A is the stream, and is best read in long lines.
+  constexpr Index kNarrowBlockBytes = 256 << 10;
+  if (!plan.choice.packs_a) kc = std::max(kc, kNarrowBlockBytes / (2 * round_up(problem.n, kLineUnit)));
+  // An operand across K is a short stretch of many rows, each perhaps on a page of its own. The prefetchers follow only
+  // so many of them, and fewer still fit the caches if they are a power of two apart.
+  if (!lies_along(problem.b) && problem.m <= kFewRows && !has_short_rows(problem.n))
+    kc = problem.m <= kFewRows / 4 ? 128 : 256;
+  if (!lies_along(problem.a)) kc = std::min<Index>(kc, problem.a.k_stride % 1024 == 0 ? 256 : 512);
+  return kc;
+}
 
-  if (plan.form == Form::kWeights && problem.m <= kOnePassRows) return {kLineUnit, 1536, backend.tuning.kc};
+// The depth sets the order of the sums, so it does not depend on the cache, and for weights not on m either.
+Index choose_depth(const Problem& problem, const Plan& plan, Index wanted) {
+  const Kernel& kernel = *plan.kernel;
+  if (const Weights* weights = weights_of(problem.b)) {
+    const bool as_rows = weights->nr == 1;
+    const Index usual = as_rows ? kernel.blocking.kc : plan.backend->weights.kc;
+    return even_step(problem.k, std::min(wanted ? wanted : usual, kMostDepth), as_rows ? kLargestChunk : kDepthUnit);
+  }
+  const bool is_dot = kernel.form == Form::kDot, is_across = kernel.form == Form::kAcross;
+  const Index usual = kernel.form == Form::kPacked ? depth_packed(problem, plan)
+                      : is_across                  ? depth_in_place_across(problem, plan)
+                      : is_dot && problem.m <= 4   ? kMostDotDepth
+                                                   : kernel.blocking.kc;
+  return even_step(plan.part_k, std::min(wanted ? wanted : usual, is_dot ? kMostDotDepth : kMostDepth),
+                   is_across ? 8 : kDepthUnit);
+}
 
-  const Index element_bytes = plan.form == Form::kPacked ? backend.layout.element_bytes : 2;
-  Index kc = backend.tuning.kc;
-  // When B is narrow, A is the stream, and is best read in long lines. For kWeights kc must not depend on m, or a row's
-  // bits would depend on its batch.
-  if (plan.form == Form::kPacked && !plan.packs_a)
-    kc = std::max(kc, (256 << 10) / (element_bytes * round_up(problem.n, kLineUnit)));
-  if (plan.form == Form::kPacked && !lies_along(problem.b) && problem.m <= 2 * kBlockRows && problem.n > 512)
-    kc = problem.m <= 24 ? 128 : 256;
-  // Across K, a block of A is a short piece of many rows, each perhaps on a page of its own.
-  const bool a_across = plan.form == Form::kPacked && !lies_along(problem.a);
-  if (a_across) kc = std::min<Index>(kc, problem.a.k_stride % 1024 == 0 ? 256 : 512);
-  kc = even_piece(plan.part_k, std::min(kc, kMostDepth), kDepthUnit);
-  // Half of L2 for a block that many rows reuse. With few rows it is mostly a stream, and smaller blocks start sooner.
-  const Index block_bytes =
-      problem.m <= 2 * kBlockRows ? kStreamBytes : std::clamp<Index>(l2_bytes / 2, kStreamBytes, 1 << 20);
-  const Index tile = std::max<Index>(backend.tuning.tile_columns, kLineUnit);
-  const Index nc =
-      even_piece(problem.n, std::clamp(block_bytes / (kc * element_bytes), tile, kMostColumns) / tile * tile, tile);
-  // Short lines get more rows, so that a block is worth its call.
-  return {kBlockRows * std::max<Index>(a_across && !plan.a_stays_across ? 4 : 1, 256 / std::max(kc, nc)), nc, kc};
+Index usual_columns(const Problem& problem, const Plan& plan, Index kc, Index l2_bytes) {
+  const Kernel& kernel = *plan.kernel;
+  if (kernel.form == Form::kDot || kernel.form == Form::kAcross) return kMostColumns;
+  const Index tile = std::lcm<Index>(kernel.blocking.tile_columns, kLineUnit);
+  // Panels of weights are read to their ends before the next are begun, which keeps each a single stream.
+  if (reads_chunks(kernel.form)) return problem.k <= kc ? kMostColumns : 2 * tile;
+  // Half of L2 for a block that many rows reuse. With few rows, smaller blocks start sooner.
+  const Index bytes = problem.m <= kFewRows ? kStreamBytes : std::clamp<Index>(l2_bytes / 2, kStreamBytes, 1 << 20);
+  // After a short K, finishing the sums is much of the work, and it is quick only while a row of tiles stays in L1.
+  const Index most = !is_plain(problem.out) && kc <= kShortDepth ? 512 : kMostColumns;
+  return even_step(problem.n, std::clamp(bytes / (kc * kernel.layout.element_bytes), tile, most) / tile * tile, tile);
+}
+
+Index usual_rows(const Problem& problem, const Plan& plan, Index nc, Index kc) {
+  if (plan.kernel->form == Form::kDot && !weights_of(problem.b)) return kLineUnit;
+  // A multiple of every tile's height.
+  const Index rows = std::lcm<Index>(48, plan.kernel->blocking.tile_rows);
+  // A row of A across K should fill whole cache lines. And short lines get more rows, so that a block is worth its
+  // call.
+  const bool is_transposed = !lies_along(problem.a) && !plan.choice.a_in_units;
+  return std::max(is_transposed ? 192 : rows, 256 / std::max(kc, nc) * rows);
 }
 
 // Rounds the sizes, and bounds them by the scratch.
-Blocks choose_blocks(const Problem& problem, const Plan& plan, const Settings& settings) {
-  const Layout& layout = plan.backend->layout;
-  auto [mc, nc, kc] = usual_blocks(problem, plan, settings.l2_bytes);
-  if (settings.blocks.mc) mc = settings.blocks.mc;
-  if (settings.blocks.nc) nc = settings.blocks.nc;
-  if (settings.blocks.kc) kc = settings.blocks.kc;
-  kc = even_piece(plan.part_k, std::min(kc, plan.form == Form::kDot ? kMostDotDepth : kMostDepth),
-                  plan.form == Form::kAcross ? 8 : kDepthUnit);
-  nc = round_up(std::min({nc, problem.n, kMostColumns}), layout.group);
-  const Index b_stride = b_panel_stride(layout, kc);
-  if (plan.form == Form::kPacked && nc * b_stride > kPackedB.bytes * layout.group) {
-    nc = kPackedB.bytes / b_stride * layout.group;
+Blocks choose_blocks(const Problem& problem, const Plan& plan, const Blocks& wanted, Index l2_bytes) {
+  const Layout& layout = plan.kernel->layout;
+  const Index kc = choose_depth(problem, plan, wanted.kc);
+  Index nc = wanted.nc ? wanted.nc : usual_columns(problem, plan, kc, l2_bytes);
+  nc = pad(std::min({nc, problem.n, kMostColumns}), layout.nr);
+  if (const Index stride = b_panel_stride(layout, kc);
+      plan.choice.packs_b && nc * stride > kPackedB.bytes * layout.nr) {
+    nc = kPackedB.bytes / stride * layout.nr;
   }
-  mc = round_up(std::min(mc, problem.m), kLineUnit);
-  if (mc * kc * 2 > kRounded.bytes || mc * (nc + kLineUnit) * 4 > kStage.bytes) {
-    mc = std::min(kRounded.bytes / (2 * kc), kStage.bytes / (4 * (nc + kLineUnit)));
+  Index mc = round_up(std::min(wanted.mc ? wanted.mc : usual_rows(problem, plan, nc, kc), problem.m), kLineUnit);
+  if (mc * kc * 2 > kRounded.bytes || mc * stage_ld(nc) * 4 > kStage.bytes) {
+    mc = std::min(kRounded.bytes / (2 * kc), kStage.bytes / (4 * stage_ld(nc)));
     mc = std::max(kLineUnit, mc / kLineUnit * kLineUnit);
   }
   return {mc, nc, kc};
 }
 
-Plan complete(const Problem& problem, bool swapped, const Choice& choice, const Settings& settings) {
-  Plan plan{};
-  plan.backend = settings.backend;
-  plan.swapped = swapped;
-  plan.form = choice.form;
-  plan.packs_a = choice.packs_a;
-  split_k(problem, plan);
-  plan.a_stays_across = plan.form != Form::kDot && plan.backend->pack_a_across && !lies_along(problem.a) &&
-                        problem.m > 1 && problem.n <= plan.backend->tuning.tile_columns;
-  plan.blocks = choose_blocks(problem, plan, settings);
-
-  const auto m = static_cast<float>(problem.m), n = static_cast<float>(problem.n), k = static_cast<float>(problem.k);
-  // A row or two leave the hardware nothing to do but prefetch weights, which it does best alone.
-  plan.prefetches =
-      2 * k * (m + n) + m * n > static_cast<float>(2 * settings.l2_bytes) && (plan.form != Form::kWeights || m > 2);
-
-  const float speed = plan.backend->tuning.multiply_adds_per_ns;
-  const float byte = kByteNs * speed;
-  plan.costs = {choice.costs.product, choice.costs.a + 2 * byte, choice.costs.b + 2 * byte,
-                choice.costs.out + 4 * byte};
-  // Arithmetic and memory traffic overlap.
-  const float bytes = 2 * k * (m + n) + 4 * m * n;
-  const float byte_ns = bytes > static_cast<float>(2 * settings.l2_bytes) ? kFarByteNs : kByteNs;
-  plan.nanoseconds =
-      std::max(choice.total / speed, bytes * byte_ns) / (problem.out.triangle == Triangle::kWhole ? 1.F : 2.F);
-  return plan;
-}
-
 }  // namespace
 
-Plan make_plan(const Problem& problem, const Settings& settings) {
-  const Choice choice = choose_form(problem, *settings.backend);
-  // Kernels want a thin side as A. And where A is read in place, a long side along K is better there than packed.
-  const bool frees_b = settings.backend->layout.panel_rows == 1 && lies_along(problem.b) && problem.m <= 256;
-  if ((problem.n < problem.m || frees_b) && problem.weights_stride == 0 && problem.out.triangle == Triangle::kWhole) {
-    const Problem other = transposed(problem);
-    const Choice other_choice = choose_form(other, *settings.backend);
-    if (other_choice.total < choice.total &&
-        (other_choice.form != Form::kPacked || frees_b || other.m <= 2 * kBlockRows)) {
-      return complete(other, true, other_choice, settings);
-    }
-  }
-  return complete(problem, false, choice, settings);
+Plan make_plan(const Problem& original, const Settings& settings) {
+  const auto [choice, prices, ns] = choose(original, *settings.backend);
+  Plan plan{};
+  plan.backend = settings.backend;
+  plan.kernel = &settings.backend->kernels[choice.kernel];
+  plan.choice = choice;
+  const Problem problem = as_planned(original, plan);
+  const Index l2_bytes = settings.l2_bytes ? settings.l2_bytes : own_l2_bytes();
+  split_k(problem, plan);
+  plan.blocks = choose_blocks(problem, plan, settings.blocks, l2_bytes);
+
+  const auto m = static_cast<float>(problem.m), n = static_cast<float>(problem.n), k = static_cast<float>(problem.k);
+  // A model's weights come from memory however small one layer is, since the other layers have run in between.
+  constexpr float kColdWeights = 64 << 10;
+  const bool is_cold = weights_of(problem.b) && n * k >= kColdWeights;
+  plan.prefetches = is_cold || 2 * k * (m + n) + m * n > static_cast<float>(2 * l2_bytes);
+  plan.prices = {prices.product, prices.a + 2 * kByteNs, prices.b + 2 * kByteNs, prices.out + 4 * kByteNs,
+                 prices.start};
+  // Arithmetic and memory traffic overlap.
+  const float bytes = 2 * k * (m + n) + 4 * m * n;
+  const float byte_ns = is_cold || bytes > static_cast<float>(2 * l2_bytes) ? kFarByteNs : kByteNs;
+  const float total_ns = std::max(ns, bytes * byte_ns);
+  plan.nanoseconds = total_ns / (skips_half(problem) ? 2 : 1);
+  // Packing and waiting for memory leave the unit free for another thread.
+  plan.cpus_per_thread =
+      std::max(1.F, static_cast<float>(plan.kernel->cores_per_unit) * m * n * k * prices.product / total_ns);
+  return plan;
 }
 
 }  // namespace bfblas

@@ -7,8 +7,8 @@
 
 namespace bfblas {
 
-// `problem` is the one that the plan is about. The region's columns start at a multiple of the group, unless the form
-// is kDot.
+// `problem` is the one that the plan is about, and the region's columns start at a multiple of nr. The thread must be
+// in an EngineScope of the plan's kernel.
 void multiply_region(const Problem& problem, const Plan& plan, const Region& region, std::byte* scratch);
 
 }  // namespace bfblas

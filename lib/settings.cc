@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -53,7 +54,8 @@ int read_own_limit() {
 int read_first_limit(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const char* value = variable(name);
-    if (const long count = value ? std::strtol(value, nullptr, 10) : 0; count > 0) return std::min<long>(count, INT_MAX);
+    if (const long count = value ? std::strtol(value, nullptr, 10) : 0; count > 0)
+      return std::min<long>(count, INT_MAX);
   }
   return 0;
 }
@@ -79,16 +81,19 @@ bfblas_threading read_threading() {
 const Backend* read_backend() {
   const CpuFeatures cpu = detect_cpu();
   if (const char* name = variable("BFBLAS_BACKEND")) {
-    char reason[128] = "this CPU can run only";
-    std::size_t length = std::string_view(reason).size();
+    if (const Backend* named = select_backend(cpu, name)) return named;
+    char reason[128] = "this machine can run only";
     for (const Backend* backend : all_backends()) {
-      if (!supports(cpu, *backend)) continue;
-      if (std::string_view(name) == backend->name) return backend;
-      length += std::snprintf(reason + length, sizeof reason - length, " %s", backend->name);
+      // Each name once, and not one that the system has just refused.
+      if (std::strcmp(name, backend->name) == 0 ||
+          select_backend(cpu, backend->name, [](unsigned) { return true; }) != backend)
+        continue;
+      const std::size_t length = std::strlen(reason);
+      std::snprintf(reason + length, sizeof reason - length, " %s", backend->name);
     }
     ignore("BFBLAS_BACKEND", reason);
   }
-  return &select_backend(cpu);
+  return select_backend(cpu);
 }
 
 Blocks read_blocks() {
@@ -118,13 +123,12 @@ void load_settings() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     settings = {.backend = read_backend(),
-                .l2_bytes = detect_l2_bytes(),
                 .blocks = read_blocks(),
                 .thread_limits = read_thread_limits(),
-.threading = read_threading(),
+                .threading = read_threading(),
                 .verbose = read_verbose()};
     set_thread_limits(settings.thread_limits);
-set_threading(settings.threading);
+    set_threading(settings.threading);
     settings_loaded.store(true, std::memory_order_release);
   });
 }

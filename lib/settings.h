@@ -13,14 +13,18 @@ struct Blocks {
   Index mc = 0, nc = 0, kc = 0;
 };
 
+// Tests compare the same weights with and without it.
+enum class Compression : std::uint8_t { kWhereItPays, kNever, kAtAnySize };
+
 struct Settings {
   const Backend* backend = nullptr;
-  Index l2_bytes = 0;
-  Blocks blocks;            // 0 leaves a size to the planner, which rounds and bounds the others
+  Index l2_bytes = 0;  // 0 asks the core that runs
+  Blocks blocks;       // 0 leaves a size to the planner, which rounds and bounds the others
   ThreadLimits thread_limits{};
   bfblas_threading threading = BFBLAS_THREADING_AUTO;
   bool verbose = false;
   bool eager_threads = false;  // lets tests reach the workers with small products
+  Compression compression = Compression::kWhereItPays;
 };
 
 namespace detail {

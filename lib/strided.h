@@ -1,4 +1,4 @@
-// Lets the contiguous vector kernels work on strided vectors, a chunk at a time.
+// Lets the contiguous vector kernels work on strided vectors, a span at a time.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace bfblas {
 
-constexpr Index kChunk = 256;
+constexpr Index kBufferSize = 256;
 
 template <class T>
 class Strided {
@@ -33,7 +33,7 @@ class Strided {
 
  private:
   static void copy(const Value* from, Index from_step, Value* to, Index to_step, Index count) {
-    // Loading four before storing any lets the contiguous side move in wider pieces.
+    // Loading four before storing any lets the contiguous side move in wider segments.
     for (; count > 4; count -= 4, from += 4 * from_step, to += 4 * to_step) {
       const Value a = from[0], b = from[from_step], c = from[2 * from_step], d = from[3 * from_step];
       to[0] = a, to[to_step] = b, to[2 * to_step] = c, to[3 * to_step] = d;
@@ -46,10 +46,10 @@ class Strided {
   Index increment_;
 };
 
-// Calls visit(chunk) over the range: once if nothing needs a buffer.
+// Calls visit(span) over the range: once if nothing needs a buffer.
 template <class Visit>
-void for_each_chunk(Range range, bool contiguous, Visit visit) {
-  const Index size = contiguous ? range.size() : kChunk;
+void for_each_span(Range range, bool contiguous, Visit visit) {
+  const Index size = contiguous ? range.size() : kBufferSize;
   for (Index first = range.first; first < range.end; first += size)
     visit(Range{first, std::min(first + size, range.end)});
 }
@@ -57,11 +57,11 @@ void for_each_chunk(Range range, bool contiguous, Visit visit) {
 template <class In, class Out>
 [[gnu::always_inline]] inline void convert_range(void (*kernel)(const In*, Out*, Index), Strided<const In> in,
                                                  Strided<Out> out, Range range) {
-  for_each_chunk(range, in.is_contiguous() && out.is_contiguous(), [&](Range chunk) {
-    In gathered[kChunk];
-    Out converted[kChunk];
-    kernel(in.read(chunk, gathered), out.place(chunk, converted), chunk.size());
-    out.write(chunk, converted);
+  for_each_span(range, in.is_contiguous() && out.is_contiguous(), [&](Range span) {
+    In gathered[kBufferSize];
+    Out converted[kBufferSize];
+    kernel(in.read(span, gathered), out.place(span, converted), span.size());
+    out.write(span, converted);
   });
 }
 

@@ -3,17 +3,14 @@
 
 #include <cstddef>
 
-#include "kernels/backend.h"
+#include "lib/problem.h"
 #include "threading/scratch.h"
 
 namespace bfblas {
 
-// Blocks start at multiples of these, which suit the groups and runs of every backend.
-constexpr Index kLineUnit = 16;
-constexpr Index kDepthUnit = 32;
-
 struct Area {
   Index offset, bytes;
+  constexpr Index end() const { return offset + bytes; }
   template <class T>
   T* in(std::byte* scratch) const {
     return reinterpret_cast<T*>(scratch + offset);
@@ -22,25 +19,28 @@ struct Area {
 
 // The usual areas come first, to share one huge page. kDot may read a little before packed A, so that is not at 0.
 constexpr Area kPackedB = {0, 1152 << 10};
-constexpr Area kPackedA = {kPackedB.offset + kPackedB.bytes, 832 << 10};
-constexpr Area kRounded = {kPackedA.offset + kPackedA.bytes, 256 << 10};  // fp32 input on its way to being packed
-constexpr Area kStage = {kRounded.offset + kRounded.bytes, 704 << 10};    // sums that cannot build up in the output
-constexpr Area kParts = {kStage.offset + kStage.bytes, 1024 << 10};       // the caller's sums for each part of K
-constexpr Area kBatchTasks = {kParts.offset + kParts.bytes, 64 << 10};
-static_assert(kBatchTasks.offset + kBatchTasks.bytes == sizeof(Scratch::bytes));
+constexpr Area kPackedA = {kPackedB.end(), 832 << 10};
+constexpr Area kRounded = {kPackedA.end(), 256 << 10};  // fp32 input on its way to being packed
+constexpr Area kStage = {kRounded.end(), 704 << 10};    // sums that cannot build up in the output
+constexpr Area kParts = {kStage.end(), 1024 << 10};     // the caller's sums for each part of K
+constexpr Area kBatchTasks = {kParts.end(), 64 << 10};
+static_assert(kBatchTasks.end() == sizeof(Scratch::bytes));
 
-// Bytes from one panel to the next. Off powers of two, panels that are read together fall in different cache sets.
-inline Index panel_stride(const Layout& layout, Index lines, Index element_bytes, Index k) {
-  const Index bytes = ((k + layout.run - 1) & -Index{layout.run}) * lines * element_bytes;
-  return bytes % 1024 == 0 ? bytes + kCacheLine : bytes;
-}
+// Up to this depth, the time that a tile spends on C shows.
+constexpr Index kShortDepth = 256;
+
+// Off powers of two, rows and panels that are read together fall in different sets of the caches.
+inline Index stage_ld(Index columns) { return round_up(columns, kLineUnit) + kLineUnit; }
+
+inline Index off_power_of_two(Index bytes) { return bytes % 1024 == 0 ? bytes + kCacheLine : bytes; }
 
 inline Index a_panel_stride(const Layout& layout, Index k) {
-  return panel_stride(layout, layout.panel_rows, layout.element_bytes, k);
+  return off_power_of_two(pad(k, layout.run) * layout.mr * layout.element_bytes);
 }
 
+// It has room for the whole chunks that expand() writes.
 inline Index b_panel_stride(const Layout& layout, Index k) {
-  return panel_stride(layout, layout.group, layout.element_bytes, k);
+  return off_power_of_two(pad(pad(k, layout.run) * layout.nr, kLargestChunk) * layout.element_bytes);
 }
 
 }  // namespace bfblas

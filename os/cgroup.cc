@@ -63,7 +63,8 @@ std::optional<int> cgroup_cpu_quota(const char* root) {
     TextFile groups("%s/proc/self/cgroup", root);
     std::string_view group = own_group(groups, v2);
     if (mounted_group != "/") {
-      const bool is_below = group.size() >= mounted_group.size() && std::ranges::mismatch(mounted_group, group).in1 == mounted_group.end();
+      const bool is_below = group.size() >= mounted_group.size() &&
+                            std::ranges::mismatch(mounted_group, group).in1 == mounted_group.end();
       group.remove_prefix(is_below ? mounted_group.size() : group.size());
     }
     for (std::size_t end = group.size(); end != std::string_view::npos; end = group.rfind('/')) {

@@ -2,6 +2,8 @@
 // into its host.
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -12,17 +14,21 @@ namespace bfblas {
 class TextFile {
  public:
   // The path is given as to printf.
-  [[gnu::format(printf, 2, 3)]] explicit TextFile(const char* format, ...) {  // NOLINT(modernize-avoid-variadic-functions)
+  [[gnu::format(printf, 2, 3)]] explicit TextFile(const char* format,
+                                                  ...) {  // NOLINT(modernize-avoid-variadic-functions)
     char path[1024];
     std::va_list arguments;
     va_start(arguments, format);
     std::vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
+    // A call must not end halfway because it had a file to read.
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
     file_ = std::fopen(path, "re");
   }
   ~TextFile() {
     std::free(line_);
     if (file_) std::fclose(file_);
+    pthread_setcancelstate(cancel_state_, nullptr);
   }
   TextFile(const TextFile&) = delete;
   TextFile& operator=(const TextFile&) = delete;
@@ -55,6 +61,7 @@ class TextFile {
   std::FILE* file_;
   char* line_ = nullptr;
   std::size_t capacity_ = 0;
+  int cancel_state_ = 0;
 };
 
 }  // namespace bfblas

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 
 add_subdirectory(support)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT BFBLAS_SANITIZE)
+  add_subdirectory(model)
+endif()
 add_subdirectory(results)
 # The other tests would add only build time to a search for races.
 if(BFBLAS_SANITIZE MATCHES thread)

@@ -35,6 +35,10 @@ inline double credit_after(double credit_ns, std::int64_t gap_ns) {
   return std::clamp(credit_ns - kDrain * static_cast<double>(gap_ns), 0.0, kMostCreditNs);
 }
 
+inline int threads_for(int cpus, float cpus_per_thread) {
+  return cpus_per_thread == 1 ? cpus : static_cast<int>(static_cast<float>(cpus - 1) / cpus_per_thread) + 1;
+}
+
 inline int threads_that_pay(double work_ns, double credit_ns, const ThreadCosts& costs, int limit) {
   // The caller spends this long on each helper, so beyond the square root of the ratio more of them are a loss.
   constexpr double kHandOverNs = 40;

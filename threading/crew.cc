@@ -70,8 +70,8 @@ class SeatSet {
 };
 
 Seat seats[kMostThreads];
-SeatSet claimed;  // by a call that is running
-SeatSet wanted;   // vacant, and offered a share
+SeatSet claimed;                     // by a call that is running
+SeatSet wanted;                      // vacant, and offered a share
 std::atomic<const OneTbb*> workers;  // null until a call has asked for them
 std::atomic<bool> hires_workers;
 // Plain threads have filled the seats below this, so the system has room for as many workers. Once a thread has failed

@@ -92,7 +92,8 @@ void record_runtime(const char* path) {
   find(runtime.known_threads, "__kmpc_global_num_threads");
   const char* policy = std::getenv("OMP_WAIT_POLICY");
   runtime.sleeps_at_once = policy && strcasecmp(policy, "passive") == 0;
-  if (reinterpret_cast<void*>(runtime.parallel) == dlsym(RTLD_DEFAULT, "GOMP_parallel")) global_runtime = +runtime_count;
+  if (reinterpret_cast<void*>(runtime.parallel) == dlsym(RTLD_DEFAULT, "GOMP_parallel"))
+    global_runtime = +runtime_count;
   dlerror();  // the host must not find an error of ours there
   ++runtime_count;
 }

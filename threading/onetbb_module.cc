@@ -93,6 +93,7 @@ void release_workers() {
 
 // The number changes whenever OneTbb does.
 // NOLINTNEXTLINE(readability-identifier-naming): an exported C name
-extern "C" [[gnu::visibility("default")]] const OneTbb bfblas_onetbb_1 = {limits, stack_bytes, run, enqueue, release_workers};
+extern "C"
+    [[gnu::visibility("default")]] const OneTbb bfblas_onetbb_1 = {limits, stack_bytes, run, enqueue, release_workers};
 
 }  // namespace bfblas

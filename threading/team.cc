@@ -105,13 +105,14 @@ int thread_limit() {
   return choose_executor().limit;
 }
 
-void Team::recruit(double work_ns, bool eager) {
+void Team::recruit(double work_ns, bool eager, float cpus_per_thread) {
   if (own_limit.load(kRelaxed) == 1) return;
   const std::int64_t now = clock_ns();
   if (!look_at_host(now) || in_openmp_region()) return;
   Choice choice = choose_executor();
   if (choice.limit == 1) return;
-  const int capacity = std::max(choice.limit, usable_cpus());
+  const int capacity = eager ? std::max(choice.limit, usable_cpus())
+                             : threads_for(std::max(choice.limit, usable_cpus()), cpus_per_thread);
   const double credit = credit_after(activity.credit_ns.load(kRelaxed), now - activity.last_end_ns.load(kRelaxed));
   activity.credit_ns.store(credit + work_ns, kRelaxed);
   int busy = activity.busy_threads.load(kRelaxed);

@@ -32,9 +32,10 @@ inline Shared wider(Shared a, Shared b) { return b.threads > a.threads ? b : a; 
 // The threads that one call holds while it runs. Callers share the cores: each gets what the others have left.
 class Team {
  public:
-  // `work_ns` is the call's estimated time on one thread. An eager team takes threads even when they cannot pay.
-  Team(double work_ns, bool eager) {
-    if (work_ns >= 2 * kLeastShareNs || eager) recruit(work_ns, eager);
+  // `work_ns` is the call's estimated time on one thread. An eager team takes threads even when they cannot pay. Work
+  // for a unit that several CPUs share gets one thread for each `cpus_per_thread` of them.
+  Team(double work_ns, bool eager, float cpus_per_thread = 1) {
+    if (work_ns >= 2 * kLeastShareNs || eager) recruit(work_ns, eager, cpus_per_thread);
   }
   ~Team() {
     if (counted_) disband();
@@ -48,7 +49,7 @@ class Team {
   Shared run(std::int64_t tasks, const ScratchLease& scratch, TaskRef task) const;
 
  private:
-  void recruit(double work_ns, bool eager);
+  void recruit(double work_ns, bool eager, float cpus_per_thread);
   void disband() const;
 
   int size_ = 1;

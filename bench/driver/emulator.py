@@ -60,12 +60,14 @@ def tools() -> tuple[str, Path, Path]:
 def guest_root() -> Path:
     """Files that the emulated program sees instead of the host's, so that its blocks do not follow the host's L2."""
     root = build.OUTPUT / "guest-root"
-    l2_size = root / "sys/devices/system/cpu/cpu0/cache/index2/size"
-    if not l2_size.exists():
-        l2_size.parent.mkdir(parents=True, exist_ok=True)
-        if not build.ARM_HOST:
-            (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
-        l2_size.write_text("1024K\n")
+    if not build.ARM_HOST and not root.exists():
+        root.mkdir(parents=True)
+        (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+    for cpu in os.sched_getaffinity(0) | {0}:
+        l2 = root / f"sys/devices/system/cpu/cpu{cpu}/cache/index2"
+        l2.mkdir(parents=True, exist_ok=True)
+        (l2 / "size").write_text("1024K\n")
+        (l2 / "shared_cpu_list").write_text(f"{cpu}\n")
     return root
 
 

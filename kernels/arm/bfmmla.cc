@@ -1,6 +1,7 @@
 // Arm BF16. BFMMLA multiplies two rows by two columns over four values of K, so a register of either operand holds a
 // pair of lines, and a register of sums a 2 by 2 square.
 #include "kernels/arm/lanes.h"
+#include "kernels/arm/sme.h"
 #include "kernels/generic/make_backend.h"
 
 namespace bfblas {
@@ -10,25 +11,26 @@ struct Bf16Lanes : NeonLanes {
   using Four = Vector<bf16, 8>;
   using Pair = Vector<std::uint64_t, 16>;
 
-  static constexpr int kDepth = 4;
+  static constexpr int kKr = 4;
   static constexpr int kElementBytes = 2;
-  static constexpr int kGroupVectors = 4;
-  static constexpr int kPanelRows = 2;
+  static constexpr int kUnitVectors = 4;
+  static constexpr int kMr = 2;
   static constexpr int kOperandRows = 2;
   static constexpr int kSumRows = 2;
   static constexpr int kUnroll = 4;
 
   static BFBLAS_INLINE Floats load_a(const char* from, int /*depth*/) { return load<Floats>(from); }
 
-  // BFCVTN follows the caller's mode and keeps denormals, so it serves the usual modes, and they are flushed after it.
+  // BFCVTN follows the caller's mode and keeps denormals, so it serves the usual modes.
+  template <Denormals D>
   static BFBLAS_INLINE Eight round(Registers<Floats, 2> values) {
     constexpr std::uint64_t kFlushToZero = 1 << 24;
     std::uint64_t mode;
     asm("mrs %0, fpcr" : "=r"(mode));
     if ((mode & ~kFlushToZero) != 0) [[unlikely]]
-      return FourLanes::round(values);
+      return FourLanes::round<D>(values);
     const auto rounded = as<Eight>(vcvtq_high_bf16_f32(vcvtq_low_bf16_f32(values.at[0]), values.at[1]));
-    return unless_denormal(upper_halves(values), rounded);
+    return D == Denormals::kFlush ? unless_denormal(upper_halves(values), rounded) : rounded;
   }
 
   // The low or the high halves of both. As volatile, it stays beside its use and does not hold a register for long.
@@ -53,9 +55,9 @@ struct Bf16Lanes : NeonLanes {
 struct BfdotRow : Bf16Lanes {
   static constexpr int kOperandRows = 1;
   static constexpr int kSumRows = 1;
-  static constexpr int kMostRows = 1;
 
-  static constexpr int most_groups(int /*rows*/, Form /*form*/) { return 4; }
+  static constexpr int most_rows(Form /*form*/) { return 1; }
+  static constexpr int most_panels(int /*rows*/, Form /*form*/) { return 4; }
 
   static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) {
     BFBLAS_UNROLL
@@ -86,11 +88,11 @@ struct TwoUnits : Bf16Lanes {
     Floats unit[2];
   };
 
-  static constexpr int kDepth = 8;
-  static constexpr int kGroupVectors = 8;
-  static constexpr int kMostRows = 4;
+  static constexpr int kKr = 8;
+  static constexpr int kUnitVectors = 8;
 
-  static constexpr int most_groups(int /*rows*/, Form /*form*/) { return 1; }
+  static constexpr int most_rows(Form /*form*/) { return 4; }
+  static constexpr int most_panels(int /*rows*/, Form /*form*/) { return 1; }
 
   static BFBLAS_INLINE Operands load_a(const char* from, int /*depth*/) {
     return {load<Floats>(from), load<Floats>(from + 16)};
@@ -112,16 +114,12 @@ struct TwoUnits : Bf16Lanes {
 };
 
 struct Bfmmla : Bf16Lanes {
-  using ThinAcross = BfdotRow;
-  using ThinAlong = TwoUnits;
-
-  static constexpr int kRunVectors = 1;
   static constexpr int kDotRows = 2;
 
   // Along K, more than eight lines at once would evict one another from a four-way L1.
-  static constexpr int most_groups(int rows, Form form) {
+  static constexpr int most_panels(int rows, Form form) {
     if (form == Form::kAlong) return 1;
-    return rows <= 2 ? 4 : rows <= (form == Form::kAcross ? 4 : 6) ? 2 : 1;
+    return rows <= 2 ? 4 : rows <= (form == Form::kPacked ? 6 : 4) ? 2 : 1;
   }
   static constexpr int dot_columns(int /*rows*/) { return 8; }
 
@@ -139,7 +137,7 @@ struct Bfmmla : Bf16Lanes {
 
   // A short unit is read as the four values that end where the line ends, and shifted down.
   static BFBLAS_INLINE void load_pair(const char* first, const char* second, int depth, Floats* vectors) {
-    const int missing = 2 * (kDepth - depth);
+    const int missing = 2 * (kKr - depth);
     const Floats pair = halves(load<Four>(first - missing), load<Four>(second - missing), 0);
     vectors[0] = as<Floats>(as<Pair>(pair) >> 8 * missing);
   }
@@ -152,31 +150,30 @@ struct Bfmmla : Bf16Lanes {
     return halves(sums[2 * vector], sums[2 * vector + 1], row);
   }
 
-  static BFBLAS_INLINE void spread(Run run, Floats* vectors) { vectors[0] = as<Floats>(run); }
-
   static BFBLAS_INLINE Floats dot_add(Floats sum, Floats a, Floats b) {
     asm volatile("bfdot %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
     return sum;
   }
 };
 
+constexpr Costs kAcrossCosts = {.a_along = 6, .a_across = 9, .b_across = 4};
+constexpr Costs kAlongCosts = {.a_along = 6, .a_across = 9, .b_along = 2};
+
+constexpr Kernel kKernels[] = {
+    tile_kernel<Bfmmla, Form::kPacked>({12, 8, 1024},
+                                       {.a_along = 6, .a_across = 9, .b_along = 6, .b_across = 9, .expand = 8}),
+    tile_kernel<Bfmmla, Form::kAcross, BfdotRow>({12, 8, 64}, kAcrossCosts, {.most_m = 1}),
+    tile_kernel<Bfmmla, Form::kAcross>({12, 8, 64}, kAcrossCosts, {.most_m = 12}),
+    tile_kernel<Bfmmla, Form::kAlong, TwoUnits>({12, 8, 1024}, kAlongCosts, {.most_m = 4}),
+    tile_kernel<Bfmmla, Form::kAlong>({12, 8, 1024}, kAlongCosts, {.most_m = 12}),
+    tile_kernel<Bfmmla, Form::kWeights>({8, 8, 1024}, {.a_along = 6}, {.most_m = 8}),
+    tile_kernel<Bfmmla, Form::kCompressed>({8, 8, 1024}, {.a_along = 6, .b_across = 4}, {.most_m = 16}),
+    dot_kernel<Bfmmla>(2, {.product = 2, .a_along = 4, .a_across = 15, .expand = 8, .sum = 60}),
+};
+
 }  // namespace
 
-extern constexpr Backend kBfmmlaBackend = make_backend<Bfmmla>("bfmmla", kNeon | kArmBf16,
-                                                               {.tile_rows = 12,
-                                                                .tile_columns = 8,
-                                                                .kc = 1024,
-                                                                .least_kc = 64,
-                                                                .in_place_rows = 12,
-                                                                .tiny_rows = 12,
-                                                                .dot_rows = 2,
-                                                                .multiply_adds_per_ns = 160,
-                                                                .pack_across = 9,
-                                                                .pack_along = 6,
-                                                                .read_across = 4,
-                                                                .read_along = 2,
-                                                                .dot = 2,
-                                                                .fold = 60,
-                                                                .scatter = 80});
+extern constexpr Backend kBfmmlaBackend = make_backend<Bfmmla>("bfmmla", kNeon | kArmBf16, 160, 80, kKernels);
+extern constexpr Backend kSmeBfmmlaBackend = with_engine(kBfmmlaBackend, "sme", kSme, 160, kSmeKernel);
 
 }  // namespace bfblas

@@ -6,15 +6,17 @@
 namespace bfblas {
 namespace {
 
-// Groups of eight lines, and runs of eight values, in vectors of Bytes.
+// Panels of eight lines, and runs of eight values, in vectors of Bytes.
 template <int Bytes>
 struct EightWide {
   using Floats = Vector<float, Bytes>;
   using Run = Eight;
   using Slice = Eight;
-  using Piece = Eight;
-  static constexpr int kGroup = 8;
+  using UnitOfA = Eight;
+  using SixteenBytes = Vector<std::uint8_t, 16>;
+  static constexpr int kNr = 8;
 
+  static BFBLAS_INLINE Slice slice_of(Run run, int /*first*/) { return run; }
   static BFBLAS_INLINE void transpose(const Slice* slices, Run* lines) { zip_all<8>(slices, lines); }
 };
 
@@ -27,61 +29,60 @@ struct FourLanes : EightWide<16> {
   }
 
   static BFBLAS_INLINE Eight upper_halves(Registers<Floats, 2> values) {
-    return __builtin_shufflevector(as<Eight>(values.at[0]), as<Eight>(values.at[1]), 1, 3, 5, 7, 9, 11, 13, 15);
+    return odds(as<Eight>(values.at[0]), as<Eight>(values.at[1]));
   }
 
+  template <Denormals D>
   static BFBLAS_INLINE Eight round(Registers<Floats, 2> values) {
     const auto a = as<Eight>(values.at[0]), b = as<Eight>(values.at[1]);
-    return round_halves(upper_halves(values), __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14));
+    return round_halves<D>(odds(a, b), evens(a, b));
   }
 
-  static BFBLAS_INLINE void unzip(FourWords a, FourWords b, FourWords& even, FourWords& odd) {
-    even = __builtin_shufflevector(a, b, 0, 2, 4, 6);
-    odd = __builtin_shufflevector(a, b, 1, 3, 5, 7);
-  }
+  static BFBLAS_INLINE SixteenBytes in_every_lane(SixteenBytes table) { return table; }
 
-  static BFBLAS_INLINE void spread(Run run, Floats* vectors) {
-    const auto floats = widen(run);
+  static BFBLAS_INLINE void widen_slice(Slice slice, Floats* vectors) {
+    const auto floats = widen(slice);
     vectors[0] = floats.at[0];
     vectors[1] = floats.at[1];
   }
-};
 
-// Weights for a backend that computes in fp32: its panels of B, but still in bf16.
-struct NarrowPanels : EightWide<16> {
-  static constexpr int kDepth = 1;
-  static constexpr int kGroupVectors = 1;
-  static constexpr int kElementBytes = 2;
-
-  static BFBLAS_INLINE void interleave(const Slice* slices, Floats* vectors) { vectors[0] = as<Floats>(slices[0]); }
-
-  static BFBLAS_INLINE void arrange(const Run* lines, Floats (*units)[1]) {
-    Slice slices[8];
-    transpose(lines, slices);
+  // Eight runs to four units of pairs.
+  static BFBLAS_INLINE void transpose_pairs(const Run* lines, FourWords (*pairs)[2]) {
     BFBLAS_UNROLL
-    for (int l = 0; l < 8; ++l) interleave(slices + l, units[l]);
+    for (int v = 0; v < 2; ++v) {
+      FourWords words[4];
+      BFBLAS_UNROLL
+      for (int i = 0; i < 4; ++i) words[i] = as<FourWords>(lines[4 * v + i]);
+      zip_all<4>(words, words);
+      BFBLAS_UNROLL
+      for (int i = 0; i < 4; ++i) pairs[i][v] = words[i];
+    }
   }
 };
 
-// A backend that widens bf16 and multiplies in fp32. Base supplies spread().
-template <class Base>
+// An instruction set that widens bf16 and multiplies in fp32. Base supplies widen_slice and transpose_pairs.
+template <class Base, int Mr>
 struct Fp32 : Base {
   using Floats = typename Base::Floats;
-  static constexpr int kDepth = 1;
+  static constexpr int kMr = Mr;
+  static constexpr int kKr = 1;
   static constexpr int kElementBytes = 4;
-  static constexpr int kGroupVectors = 32 / sizeof(Floats);
-  static constexpr int kRunVectors = kGroupVectors;
-  static constexpr int kPanelRows = 4;
+  static constexpr int kUnitVectors = Base::kNr / kLanes<Base>;
   static constexpr int kOperandRows = 1;
   static constexpr int kSumRows = 1;
 
-  static BFBLAS_INLINE void interleave(const Eight* slices, Floats* vectors) { Base::spread(slices[0], vectors); }
+  static BFBLAS_INLINE void interleave(const typename Base::Slice* slices, Floats* vectors) {
+    Base::widen_slice(slices[0], vectors);
+  }
 
-  static BFBLAS_INLINE void arrange(const Eight* lines, Floats (*units)[kGroupVectors]) {
-    Eight slices[8];
-    Base::transpose(lines, slices);
+  static BFBLAS_INLINE void arrange(const typename Base::Run* lines, Floats (*units)[kUnitVectors]) {
+    Words<Base> pairs[kRun<Base> / 2][kUnitVectors];
+    Base::transpose_pairs(lines, pairs);
     BFBLAS_UNROLL
-    for (int l = 0; l < 8; ++l) interleave(slices + l, units[l]);
+    for (int l = 0; l < kRun<Base>; ++l) {
+      BFBLAS_UNROLL
+      for (int v = 0; v < kUnitVectors; ++v) units[l][v] = widen_half<Base>(pairs[l / 2][v], l % 2);
+    }
   }
 
   static BFBLAS_INLINE Floats load_a(const char* from, int /*depth*/) { return splat<Floats>(load<float>(from)); }

@@ -18,13 +18,13 @@ BFBLAS_INLINE void fold(typename Isa::Floats* vectors) {
   }
 }
 
-// Keeps the last `count` values of a run. A line's tail is read as the whole run that ends where the line ends.
+// Registers that a run of values becomes. Where they are widened, the even ones go in one and the odd in the other.
 template <class Isa>
-BFBLAS_INLINE typename Isa::Run tail_mask(Index count) {
-  typename Isa::Run lanes{};
-  BFBLAS_UNROLL
-  for (int i = 0; i < kRun<Isa>; ++i) lanes[i] = i;
-  return as<typename Isa::Run>(lanes >= static_cast<bf16>(kRun<Isa> - count));
+constexpr int kDotParts = kWidens<Isa> ? 2 : 1;
+
+template <class Isa>
+BFBLAS_INLINE typename Isa::Floats dot_part(Halves<Isa> run, int part) {
+  return kWidens<Isa> ? widen_half<Isa>(as<Words<Isa>>(run), part) : as<typename Isa::Floats>(run);
 }
 
 // A tile and what it works on, by value so that a loop over tiles can keep it all in registers: behind B's stream of
@@ -51,7 +51,7 @@ class DotTile {
 
  private:
   using Floats = typename Isa::Floats;
-  using Run = typename Isa::Run;
+  using Run = Halves<Isa>;
 
   BFBLAS_INLINE explicit DotTile(const DotPlace& place) {
     BFBLAS_UNROLL
@@ -69,7 +69,7 @@ class DotTile {
   BFBLAS_INLINE void accumulate(Index k, Index ahead, Index pace) {
     constexpr Index kRunBytes = sizeof(Run);
     const Index last = 2 * k - kCacheLine;
-    const Run mask = tail_mask<Isa>(k & (kRun<Isa> - 1));
+    const auto whole = [](const char* from) BFBLAS_LAMBDA { return load<Run>(from); };
     Index offset = 0;
     for (; offset <= last; offset = opaque(offset + kCacheLine)) {
       if (pace != 0) {
@@ -77,34 +77,50 @@ class DotTile {
         for (int j = 0; j < Columns; ++j) prefetch(lines_[Rows + j], ahead);
         ahead = opaque(ahead + pace);
       }
-      steps<kCacheLine / kRunBytes>(offset, ~Run{});
+      steps<kCacheLine / kRunBytes>(offset, whole);
     }
-    for (; kRunBytes < kCacheLine && offset + kRunBytes <= 2 * k; offset += kRunBytes) steps<1>(offset, ~Run{});
-    if (opaque(offset - kCacheLine) < last) steps<1>(last + kCacheLine - kRunBytes, mask);
+    for (; kRunBytes < kCacheLine && offset + kRunBytes <= 2 * k; offset += kRunBytes) steps<1>(offset, whole);
+    if (opaque(offset - kCacheLine) >= last) return;
+    const Index rest = k & (kHalves<Isa> - 1);
+    if constexpr (kHasMasks) {
+      steps<1>(offset, [&](const char* from) BFBLAS_LAMBDA { return load_part<Run>(from, 2 * rest); });
+    } else {
+      // The tail is read as the whole run that ends where the line ends.
+      const auto tail = as<Run>(iota<Run>() >= static_cast<bf16>(kHalves<Isa> - rest));
+      steps<1>(2 * k - kRunBytes, [&](const char* from) BFBLAS_LAMBDA { return load<Run>(from) & tail; });
+    }
   }
 
-  template <int Count>
-  BFBLAS_INLINE void steps(Index offset, Run mask) {
+  template <int Count, class Read>
+  BFBLAS_INLINE void steps(Index offset, Read read) {
     const char* lines[Rows + Columns];
     BFBLAS_UNROLL
     for (int i = 0; i < Rows + Columns; ++i) {
       lines[i] = Count == 1 || kIndexingIsFree ? lines_[i] + offset : opaque(lines_[i] + offset);
     }
+    // With too few registers for both parts of A, each part has a pass of its own.
+    constexpr int kHeld = Rows * (Columns + 2) + 4 <= Isa::kRegisters ? kDotParts<Isa> : 1;
     BFBLAS_UNROLL
-    for (int run = 0; run < Count; ++run) {
-      Floats a[Rows][Isa::kRunVectors];
+    for (int first = 0; first < Count * kDotParts<Isa>; first += kHeld) {
+      const Index at = first / kDotParts<Isa> * sizeof(Run);
+      const int part = first % kDotParts<Isa>;
+      Floats a[Rows][kHeld];
       BFBLAS_UNROLL
-      for (int i = 0; i < Rows; ++i) Isa::spread(load<Run>(lines[i] + run * sizeof(Run)) & mask, a[i]);
+      for (int i = 0; i < Rows; ++i) {
+        BFBLAS_UNROLL
+        for (int v = 0; v < kHeld; ++v) a[i][v] = dot_part<Isa>(read(lines[i] + at), part + v);
+      }
       BFBLAS_UNROLL
       for (int j = 0; j < Columns; ++j) {
-        Floats b[Isa::kRunVectors];
-        Isa::spread(load<Run>(lines[Rows + j] + run * sizeof(Run)) & mask, b);
+        const Run run = read(lines[Rows + j] + at);
         BFBLAS_UNROLL
-        for (int v = 0; v < Isa::kRunVectors; ++v) {
+        for (int v = 0; v < kHeld; ++v) {
+          const Floats b = dot_part<Isa>(run, part + v);
           BFBLAS_UNROLL
-          for (int i = 0; i < Rows; ++i) sums_[i * Columns + j] = Isa::dot_add(sums_[i * Columns + j], a[i][v], b[v]);
+          for (int i = 0; i < Rows; ++i) sums_[i * Columns + j] = Isa::dot_add(sums_[i * Columns + j], a[i][v], b);
         }
       }
+      if (kHeld < kDotParts<Isa>) forget_loads();
     }
   }
 
@@ -253,23 +269,21 @@ void multiply_dots(const Block& block) {
 template <class Isa>
 float dot_vectors(const bf16* x, const bf16* y, Index n) {
   using Floats = typename Isa::Floats;
-  using Run = typename Isa::Run;
+  using Run = Halves<Isa>;
   constexpr int kSums = 8;
   Floats sums[kSums] = {};
   const auto add = [&]<bool Whole>(Floats& sum, Index first, Index count) BFBLAS_LAMBDA {
-    Floats a[Isa::kRunVectors], b[Isa::kRunVectors];
-    Isa::spread(load_some<Run, Whole>(x + first, 2 * count), a);
-    Isa::spread(load_some<Run, Whole>(y + first, 2 * count), b);
+    const auto a = load_some<Run, Whole>(x + first, 2 * count), b = load_some<Run, Whole>(y + first, 2 * count);
     BFBLAS_UNROLL
-    for (int v = 0; v < Isa::kRunVectors; ++v) sum = Isa::dot_add(sum, a[v], b[v]);
+    for (int v = 0; v < kDotParts<Isa>; ++v) sum = Isa::dot_add(sum, dot_part<Isa>(a, v), dot_part<Isa>(b, v));
   };
   Index done = 0;
-  for (; done + kSums * kRun<Isa> <= n; done += kSums * kRun<Isa>) {
+  for (; done + kSums * kHalves<Isa> <= n; done += kSums * kHalves<Isa>) {
     BFBLAS_UNROLL
-    for (int i = 0; i < kSums; ++i) add.template operator()<true>(sums[i], done + i * kRun<Isa>, kRun<Isa>);
+    for (int i = 0; i < kSums; ++i) add.template operator()<true>(sums[i], done + i * kHalves<Isa>, kHalves<Isa>);
   }
   Floats total = {};
-  for_each_piece<kRun<Isa>>(n - done, [&]<bool Whole>(Index first, Index count) BFBLAS_LAMBDA {
+  for_each_span<kHalves<Isa>>(n - done, [&]<bool Whole>(Index first, Index count) BFBLAS_LAMBDA {
     add.template operator()<Whole>(total, done + first, count);
   });
   if (done > 0) total += ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));

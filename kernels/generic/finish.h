@@ -6,9 +6,6 @@
 namespace bfblas {
 namespace {
 
-// The cheapest way to compute alpha * sum + beta * old.
-enum class Update : std::uint8_t { kStore, kScale, kAdd, kBlend };
-
 // Every path applies alpha and beta through this, so that they all round alike.
 template <class Isa, class V, class LoadOld>
 BFBLAS_INLINE V updated(Update update, V sum, float alpha, float beta, LoadOld load_old) {
@@ -17,36 +14,38 @@ BFBLAS_INLINE V updated(Update update, V sum, float alpha, float beta, LoadOld l
   return Isa::fma(sum, splat<V>(alpha), update == Update::kAdd ? load_old() : load_old() * beta);
 }
 
-// c = alpha * sums + beta * c. It may read a vector past the end of `sums`.
+// c = alpha * sums + beta * c.
 template <class Isa>
 BFBLAS_INLINE void update_rows(const float* sums, Index ld, Index rows, Index columns, float alpha, float beta,
                                float* c, Index ldc) {
   using Floats = typename Isa::Floats;
   const Update update = beta == 0 ? Update::kScale : Update::kBlend;
-  for_each_piece<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
+  for_each_span<kLanes<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
 #pragma GCC unroll 4
     for (Index i = 0; i < rows; ++i) {
       float* to = c + i * ldc + j;
       const auto old = [&]() BFBLAS_LAMBDA { return load_some<Floats, Whole>(to, 4 * count); };
-      store_some<Whole>(to, updated<Isa>(update, load<Floats>(sums + i * ld + j), alpha, beta, old), 4 * count);
+      store_some<Whole>(to,
+                        updated<Isa>(update, load_some<Floats, Whole>(sums + i * ld + j, 4 * count), alpha, beta, old),
+                        4 * count);
     }
   });
 }
 
-// A piece of an output row of type T, seen as floats. Its elements are `step` apart if Strided.
+// A span of an output row of type T, seen as floats. Its elements are `step` apart if Strided.
 template <class Isa, class T, bool Strided, bool Whole>
-struct OutputPiece {
+struct OutputSpan {
   T* data;
   Index step, count;
 
   BFBLAS_INLINE Widened<Isa> get() const {
-    T gathered[kHalves<Isa>] = {};
-    for (Index i = 0; Strided && i < count; ++i) gathered[i] = data[i * step];
+    T gathered[kHalves<Isa>];
+    for (Index i = 0; Strided && i < kHalves<Isa>; ++i) gathered[i] = data[lesser(i, count - 1) * step];
     const T* from = Strided ? gathered : data;
     if constexpr (sizeof(T) == 2) {
-      return Isa::widen(load_some < Halves<Isa>, Whole || Strided > (from, 2 * count));
+      return Isa::widen(load_some<Halves<Isa>, (Whole || Strided), true>(from, 2 * count));
     } else {
-      return load_registers < Widened<Isa>, Whole || Strided > (from, 4 * count);
+      return load_registers<Widened<Isa>, (Whole || Strided), true>(from, 4 * count);
     }
   }
 
@@ -54,7 +53,7 @@ struct OutputPiece {
     T to_scatter[kHalves<Isa>];
     T* to = Strided ? to_scatter : data;
     if constexpr (sizeof(T) == 2) {
-      store_some<Whole || Strided>(to, Isa::round(values), 2 * count);
+      store_some<Whole || Strided>(to, Isa::template round<Denormals::kKeep>(values), 2 * count);
     } else {
       store_registers<Whole || Strided>(to, values, 4 * count);
     }
@@ -75,24 +74,28 @@ void finish_rectangle(const Output& out, const float* sums, Index ld, Index row,
   T* corner = static_cast<T*>(out.data) + row * row_stride + column * step;
   const bool scales = A == Activation::kIdentity && (alpha != 1 || beta != 0);
 
-  for_each_piece<kHalves<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
-    Widened<Isa> biases{};
-    if (bias) biases = load_registers<Widened<Isa>, Whole>(bias + column + j, 4 * count);
-    for (Index i = 0; i < rows; ++i) {
-      const OutputPiece<Isa, T, Strided, Whole> piece = {corner + i * row_stride + j * step, step, count};
-      auto values = load_registers<Widened<Isa>, Whole>(sums + i * ld + j, 4 * count);
+  if (bias) bias += column;
+
+  for (Index i = 0; i < rows; ++i, corner += row_stride, sums += ld) {
+    for_each_span<kHalves<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
+      const OutputSpan<Isa, T, Strided, Whole> span = {corner + j * step, step, count};
+      // An activation compares its argument, and that does raise an exception on NaN.
+      auto values = load_registers<Widened<Isa>, Whole, A == Activation::kIdentity>(sums + j, 4 * count);
       if (scales) {
-        const Widened<Isa> old = beta != 0 ? piece.get() : Widened<Isa>{};
+        const Widened<Isa> old = beta != 0 ? span.get() : Widened<Isa>{};
         BFBLAS_UNROLL
         for (int v = 0; v < 2; ++v) {
           values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta,
                                       [&]() BFBLAS_LAMBDA { return old.at[v]; });
         }
       }
-      if (bias) values = {values.at[0] + biases.at[0], values.at[1] + biases.at[1]};
-      piece.put({activate<Isa, A>(values.at[0]), activate<Isa, A>(values.at[1])});
-    }
-  });
+      if (bias) {
+        const auto biases = load_registers<Widened<Isa>, Whole>(bias + j, 4 * count);
+        values = {values.at[0] + biases.at[0], values.at[1] + biases.at[1]};
+      }
+      span.put({activate<Isa, A>(values.at[0]), activate<Isa, A>(values.at[1])});
+    });
+  }
 }
 
 template <class Isa, class T>
@@ -136,7 +139,10 @@ void finish_transposed(const Output& out, const float* sums, Index ld, Index row
         const auto* from = square[round % 2];
         auto* to = square[1 - round % 2];
         BFBLAS_UNROLL
-        for (int v = 0; v < kSide / 2; ++v) Isa::unzip(from[2 * v], from[2 * v + 1], to[v], to[v + kSide / 2]);
+        for (int v = 0; v < kSide / 2; ++v) {
+          to[v] = evens(from[2 * v], from[2 * v + 1]);
+          to[v + kSide / 2] = odds(from[2 * v], from[2 * v + 1]);
+        }
       }
       float lines[kSide * kSide];
       BFBLAS_UNROLL

@@ -1,19 +1,23 @@
 // Loads and stores of the first bytes of a vector, which touch no other memory. The count is even and at most the
-// vector's size; a load fills the rest with zeros.
+// vector's size; load_part fills the rest with zeros. load_padded fills it with NaN, for lanes that take part in
+// arithmetic and are then dropped: zero times an infinity would raise an exception that no real element does.
 #pragma once
 
 #include "kernels/generic/vector.h"
 
-#ifdef __AVX512BW__
+#ifdef BFBLAS_AVX512
 #include "kernels/x86/intrinsics.h"
 #endif
 
 namespace bfblas {
 namespace {
 
-#ifdef __AVX512BW__
+// Quiet as bf16, and twice over as a float.
+constexpr bf16 kNan = 0x7fc0;
 
-constexpr bool kMasksAreFree = true;
+#ifdef BFBLAS_AVX512
+
+constexpr bool kHasMasks = true;
 
 template <class V>
 BFBLAS_INLINE V load_part(const void* from, Index bytes) {
@@ -22,6 +26,17 @@ BFBLAS_INLINE V load_part(const void* from, Index bytes) {
     return as<V>(_mm512_maskz_loadu_epi16(mask, from));
   } else {
     return as<V>(_mm256_maskz_loadu_epi16(mask, from));
+  }
+}
+
+template <class V>
+BFBLAS_INLINE V load_padded(const void* from, Index bytes) {
+  const std::uint32_t mask = _bzhi_u32(~0U, bytes >> 1);
+  const auto nans = Vector<bf16, sizeof(V)>{} + kNan;
+  if constexpr (sizeof(V) == 64) {
+    return as<V>(_mm512_mask_loadu_epi16(as<__m512i>(nans), mask, from));
+  } else {
+    return as<V>(_mm256_mask_loadu_epi16(as<__m256i>(nans), mask, from));
   }
 }
 
@@ -37,7 +52,7 @@ BFBLAS_INLINE void store_part(void* to, V value, Index bytes) {
 
 #else
 
-constexpr bool kMasksAreFree = false;
+constexpr bool kHasMasks = false;
 
 template <class V>
 BFBLAS_INLINE V load_part(const void* from, Index bytes) {
@@ -52,6 +67,12 @@ BFBLAS_INLINE V load_part(const void* from, Index bytes) {
     if (i == bytes >> 3) words[i] = last;
   }
   return as<V>(words);
+}
+
+template <class V>
+BFBLAS_INLINE V load_padded(const void* from, Index bytes) {
+  using H = Vector<std::int16_t, sizeof(V)>;
+  return as<V>(load_part<H>(from, bytes) | ((iota<H>() >= static_cast<std::int16_t>(bytes >> 1)) & kNan));
 }
 
 template <class V>
@@ -74,9 +95,9 @@ BFBLAS_INLINE void store_part(void* to, V value, Index bytes) {
 #endif
 
 // The same, for code that is instantiated once for whole vectors and once for the edge.
-template <class V, bool Whole>
+template <class V, bool Whole, bool Padded = false>
 BFBLAS_INLINE V load_some(const void* from, Index bytes) {
-  return Whole ? load<V>(from) : load_part<V>(from, bytes);
+  return Whole ? load<V>(from) : Padded ? load_padded<V>(from, bytes) : load_part<V>(from, bytes);
 }
 
 template <bool Whole, class V>
@@ -90,15 +111,16 @@ struct Registers {
   V at[Count];
 };
 
-template <class R, bool Whole>
+template <class R, bool Whole, bool Padded = false>
 BFBLAS_INLINE R load_registers(const void* from, Index bytes) {
   constexpr Index kSize = sizeof(typename R::Register);
   R registers{};
   BFBLAS_UNROLL
   for (Index offset = 0; offset < Index{sizeof(R)}; offset += kSize) {
-    if (!Whole && offset >= bytes) break;
-    registers.at[offset / kSize] =
-        load_some<typename R::Register, Whole>(static_cast<const char*>(from) + offset, lesser(bytes - offset, kSize));
+    if (Padded) registers.at[offset / kSize] = as<typename R::Register>(Vector<bf16, kSize>{} + kNan);
+    if (!Whole && offset >= bytes) continue;
+    registers.at[offset / kSize] = load_some<typename R::Register, Whole, Padded>(
+        static_cast<const char*>(from) + offset, lesser(bytes - offset, kSize));
   }
   return registers;
 }
@@ -113,9 +135,9 @@ BFBLAS_INLINE void store_registers(void* to, const Registers<V, Count>& register
   }
 }
 
-// Calls body<Whole>(first, count) for each piece of Width in [0, size).
+// Calls body<Whole>(first, count) for each span of Width in [0, size).
 template <int Width, class Body>
-BFBLAS_INLINE void for_each_piece(Index size, Body body) {
+BFBLAS_INLINE void for_each_span(Index size, Body body) {
   Index first = 0;
   for (; first + Width <= size; first = opaque(first + Width)) body.template operator()<true>(first, Width);
   if (first < size) body.template operator()<false>(first, size - first);

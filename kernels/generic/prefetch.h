@@ -1,7 +1,7 @@
 // How tiles prefetch.
 #pragma once
 
-#include "kernels/generic/vector.h"
+#include "kernels/generic/scalar.h"
 
 namespace bfblas {
 namespace {
@@ -25,9 +25,9 @@ class Lookahead {
     }
     if (upcoming.rows == 0) return result;
     // Each burst interrupts the tile, so there are as few as the queue of misses allows.
-    const Index tile_groups = ceil_div(upcoming.rows * (ceil_div(result.row_span_, kGroupBytes) + 1), tiles);
-    result.burst_steps_ = round_up(ceil_div(steps, ceil_div(tile_groups, 3)), 4);
-    result.burst_groups_ = ceil_div(tile_groups, ceil_div(steps, result.burst_steps_));
+    const Index tile_fetches = ceil_div(upcoming.rows * (ceil_div(result.row_span_, kFetchBytes) + 1), tiles);
+    result.burst_steps_ = round_up(ceil_div(steps, ceil_div(tile_fetches, 3)), 4);
+    result.burst_fetches_ = ceil_div(tile_fetches, ceil_div(steps, result.burst_steps_));
     return result;
   }
 
@@ -46,16 +46,8 @@ class Lookahead {
     return result;
   }
 
-  // For panels that are read once.
-  static BFBLAS_INLINE Lookahead along_panels() {
-    Lookahead result{};
-    result.panel_distance_ = 3072;
-    return result;
-  }
-
   BFBLAS_INLINE Index burst_steps() const { return burst_steps_; }
   BFBLAS_INLINE Index c_distance() const { return c_distance_; }
-  BFBLAS_INLINE Index panel_distance() const { return panel_distance_; }
   BFBLAS_INLINE bool has_upcoming() const { return rows_ > 0; }
 
   // How far ahead of its own loads the tile at `b` prefetches.
@@ -63,13 +55,13 @@ class Lookahead {
 
   BFBLAS_INLINE void burst() {
     Index next = next_, last = last_;
-    for (Index groups = burst_groups_; groups > 0; --groups) {
+    for (Index fetches = burst_fetches_; fetches > 0; --fetches) {
       if (next < last) [[likely]] {
-        fetch_group(next);
-        next += kGroupBytes;
+        fetch(next);
+        next += kFetchBytes;
         continue;
       }
-      fetch_group(last);
+      fetch(last);
       if (--rows_ == 0) break;
       last_ = last += stride_;
       next = last - row_span_;
@@ -78,17 +70,17 @@ class Lookahead {
   }
 
  private:
-  // Lines go four at a time, to keep the bookkeeping small. A row's last group ends at its last byte.
-  static constexpr Index kGroupBytes = 4 * kCacheLine;
-  static constexpr Index kSpan = kGroupBytes - kCacheLine + 1;
+  // Lines go four at a time, to keep the bookkeeping small. A row's last fetch ends at its last byte.
+  static constexpr Index kFetchBytes = 4 * kCacheLine;
+  static constexpr Index kSpan = kFetchBytes - kCacheLine + 1;
 
-  static BFBLAS_INLINE void fetch_group(Index address) {
+  static BFBLAS_INLINE void fetch(Index address) {
     BFBLAS_UNROLL
-    for (Index offset = 0; offset < kGroupBytes; offset += kCacheLine) prefetch(nullptr, address + offset);
+    for (Index offset = 0; offset < kFetchBytes; offset += kCacheLine) prefetch(nullptr, address + offset);
   }
 
   Index next_, last_, row_span_;  // addresses, as numbers because they may lie outside the operand
-  Index rows_, stride_, burst_groups_, burst_steps_, c_distance_, panel_distance_;
+  Index rows_, stride_, burst_fetches_, burst_steps_, c_distance_;
   const char* turn_;
   Index along_, down_;
 };

@@ -1,4 +1,4 @@
-// The microkernel: a tile of Rows by Groups * kGroup sums held in registers.
+// The microkernel: a tile of Rows by Panels * kNr sums held in registers.
 #pragma once
 
 #include "kernels/generic/finish.h"
@@ -8,13 +8,15 @@
 namespace bfblas {
 namespace {
 
-template <class Isa, Form F, int Rows, int Groups>
+// Without masks, the last panel of a Ragged tile moves back to end where B ends. It repeats columns of the one before,
+// which both write alike.
+template <class Isa, Form F, int Rows, int Panels, bool Ragged>
 class Tile {
  public:
-  BFBLAS_INLINE Tile(const Block& strip, const char* b, Index last_columns, Index ahead)
+  BFBLAS_INLINE Tile(const Block& strip, const Start& start)
       : a_(static_cast<const char*>(strip.a), strip.a_stride),
-        a_step_(Isa::kPanelRows == 1 ? strip.a_step : Isa::kPanelRows * Isa::kDepth * Isa::kElementBytes),
-        b_(b, strip.b_stride, last_columns, ahead) {
+        a_step_(kReadsAInPlace<Isa, F> ? strip.a_step : kUnitOfABytes),
+        b_(strip, start) {
     BFBLAS_UNROLL
     for (auto& row : sums_) {
       BFBLAS_UNROLL
@@ -24,18 +26,10 @@ class Tile {
 
   BFBLAS_INLINE void accumulate(Index k, Lookahead* lookahead) {
     // Packed panels are padded with zeros, so they need no short last step.
-    constexpr bool kShortStep = Isa::kDepth > 1 && (reads_in_place(F) || Isa::kPanelRows == 1);
-    constexpr int kUnroll = reads_in_place(F) && Isa::kDepth > 1 ? 1 : Isa::kUnroll;
-    const std::uint64_t steps = static_cast<std::uint64_t>(kShortStep ? k : k + Isa::kDepth - 1) / Isa::kDepth;
+    constexpr bool kShortStep = Isa::kKr > 1 && (reads_in_place(F) || kReadsAInPlace<Isa, F>);
+    constexpr int kUnroll = reads_in_place(F) && Isa::kKr > 1 ? 1 : Isa::kUnroll;
+    const std::uint64_t steps = static_cast<std::uint64_t>(kShortStep ? k : k + Isa::kKr - 1) / Isa::kKr;
     Index left = steps / kUnroll;
-    if constexpr (!reads_in_place(F) && Rows <= kOnePassRows) {
-      if (const Index ahead = lookahead ? lookahead->panel_distance() : 0; ahead != 0) [[unlikely]] {
-        for (; left > 0; --left) {
-          whole_steps<kUnroll>();
-          b_.prefetch_steps(kUnroll, ahead);
-        }
-      }
-    }
     while (left > 0) {
       Index count = left;
       if (F != Form::kAcross && lookahead && lookahead->has_upcoming()) {
@@ -48,7 +42,32 @@ class Tile {
       } while (--count > 0);
     }
     for (left = opaque(steps % kUnroll); kUnroll > 1 && left > 0; --left) whole_steps<1>();
-    if (const int depth = k & (Isa::kDepth - 1); kShortStep && depth != 0) step(Isa::kDepth == 2 ? 1 : depth);
+    if (const int depth = k & (Isa::kKr - 1); kShortStep && depth != 0) step(Isa::kKr == 2 ? 1 : depth);
+  }
+
+  // A panel at a time, so that only one chunk is in registers.
+  BFBLAS_INLINE void accumulate_chunks(Index k) {
+    constexpr int kUnits = kChunkUnits<Isa>;
+    for (Index left = k; left > 0; left -= kUnits * Isa::kKr) {
+      BFBLAS_UNROLL
+      for (int panel = 0; panel < Panels; ++panel) {
+        Words<Isa> chunk[4];
+        b_.read(panel, chunk);
+        BFBLAS_UNROLL
+        for (int unit = 0; unit < kUnits; ++unit) {
+          Floats b[Isa::kUnitVectors];
+          unit_of_chunk<Isa>(chunk, unit, b);
+          BFBLAS_UNROLL
+          for (int operand = 0; operand < kOperands; ++operand) {
+            multiply_from<Isa::kUnitVectors, (Rows > 2)>(operand, unit * kUnitOfABytes, panel * Isa::kUnitVectors, b);
+          }
+        }
+        if (kVectors * kSumRows + kUnits * kOperands + kChunkRegisters > Isa::kRegisters) forget_loads();
+      }
+      a_.advance(kUnits * kUnitOfABytes);
+      a_.commit();
+      b_.advance();
+    }
   }
 
   template <Update U>
@@ -58,7 +77,7 @@ class Tile {
     const Index rows = strip.m;
     // The stores of a row come together, so that they can be paired. A masked load would wait for a masked store to
     // the row above, if their whole vectors overlap, so there all loads come first.
-    constexpr int kTogether = kMasksAreFree ? Rows : 1;
+    constexpr int kTogether = kHasMasks ? Rows : 1;
     BFBLAS_UNROLL
     for (int first = 0; first < Rows; first += kTogether) {
       if (Isa::kSumRows > 1 && first == Rows - 1 && first == rows) break;
@@ -70,7 +89,7 @@ class Tile {
         for (int v = 0; v < kRowVectors; ++v) {
           const auto old = [&]() BFBLAS_LAMBDA {
             return is_masked(v) ? load_part<Floats>(from + v * kLanes<Isa>, bytes_of(v, last_columns))
-                                : load<Floats>(from + v * kLanes<Isa>);
+                                : load<Floats>(from + column_of(v, last_columns));
           };
           values[row - first][v] =
               updated<Isa>(U, Isa::row_of(sums_[row / Isa::kSumRows], row % Isa::kSumRows, v), alpha, beta, old);
@@ -82,7 +101,7 @@ class Tile {
         BFBLAS_UNROLL
         for (int v = 0; v < kRowVectors; ++v) {
           is_masked(v) ? store_part(c + v * kLanes<Isa>, row[v], bytes_of(v, last_columns))
-                       : store(c + v * kLanes<Isa>, row[v]);
+                       : store(c + column_of(v, last_columns), row[v]);
         }
         c = opaque(c + ldc);
       }
@@ -94,24 +113,30 @@ class Tile {
   using OperandOfA = decltype(Isa::load_a(nullptr, 0));
   static constexpr int kSumRows = ceil_div(Rows, Isa::kSumRows);
   static constexpr int kOperands = ceil_div(Rows, Isa::kOperandRows);
-  static constexpr int kVectors = Groups * Isa::kGroupVectors;
-  static constexpr int kRowVectors = Groups * Isa::kGroup / kLanes<Isa>;
+  static constexpr int kVectors = Panels * Isa::kUnitVectors;
+  static constexpr int kRowVectors = Panels * Isa::kNr / kLanes<Isa>;
+  static constexpr int kUnitOfABytes = Isa::kMr * Isa::kKr * Isa::kElementBytes;
+  static constexpr int kChunkRegisters = 8;  // its vectors, the table, masks and what is being worked on
   static constexpr int kLanesOfOperand = Isa::kOperandRows / Isa::kSumRows;
 
-  static constexpr int kLastGroup = kRowVectors - Isa::kGroup / kLanes<Isa>;
-  static constexpr bool is_masked(int vector) { return kMasksAreFree && vector >= kLastGroup; }
+  static constexpr int kLastPanel = kRowVectors - Isa::kNr / kLanes<Isa>;
+  static constexpr bool is_masked(int vector) { return kHasMasks && vector >= kLastPanel; }
+
+  static BFBLAS_INLINE Index column_of(int vector, Index last_columns) {
+    return vector * kLanes<Isa> + (Ragged && vector >= kLastPanel ? last_columns - Isa::kNr : 0);
+  }
 
   static BFBLAS_INLINE Index bytes_of(int vector, Index last_columns) {
-    const Index before = Index{vector - kLastGroup} * kLanes<Isa>;
+    const Index before = Index{vector - kLastPanel} * kLanes<Isa>;
     const Index columns = before == 0 ? last_columns : last_columns - lesser(last_columns, before);
-    return 4 * (Isa::kGroup == kLanes<Isa> ? columns : lesser<Index>(columns, kLanes<Isa>));
+    return 4 * (Isa::kNr == kLanes<Isa> ? columns : lesser<Index>(columns, kLanes<Isa>));
   }
 
   template <int Count>
   BFBLAS_INLINE void whole_steps() {
     BFBLAS_UNROLL
     for (int i = 0; i < Count; ++i) {
-      step(Isa::kDepth);
+      step(Isa::kKr);
       a_.advance(a_step_);
       b_.advance();
     }
@@ -119,9 +144,22 @@ class Tile {
     b_.commit();
   }
 
-  BFBLAS_INLINE OperandOfA load_operand(int operand, int depth) const {
+  BFBLAS_INLINE const char* operand_at(int operand) const {
     const int row = operand * Isa::kOperandRows;
-    return Isa::load_a(a_[row / Isa::kPanelRows] + row % Isa::kPanelRows * Isa::kElementBytes, depth);
+    return a_[row / Isa::kMr] + row % Isa::kMr * Isa::kElementBytes;
+  }
+
+  // Used Once, A is cheaper as the instruction's memory operand.
+  template <int Count, bool Once>
+  BFBLAS_INLINE void multiply_from(int operand, Index offset, int first, const Floats* b, int depth = Isa::kKr) {
+    if constexpr (Once && requires { Isa::multiply_add_from; }) {
+      static_assert(Count == 1 && Isa::kOperandRows == 1);
+      if (depth == Isa::kKr) {
+        sums_[operand][first] = Isa::multiply_add_from(sums_[operand][first], operand_at(operand) + offset, b[0]);
+        return;
+      }
+    }
+    multiply<Count>(operand, Isa::load_a(operand_at(operand) + offset, depth), first, b);
   }
 
   // Keeps whichever side has fewer vectors in registers, and streams the other past it.
@@ -129,29 +167,21 @@ class Tile {
     if constexpr (kVectors <= kOperands) {
       Floats b[kVectors];
       BFBLAS_UNROLL
-      for (int group = 0; group < Groups; ++group) b_.read(group, depth, b + group * Isa::kGroupVectors);
+      for (int panel = 0; panel < Panels; ++panel) b_.read(panel, depth, b + panel * Isa::kUnitVectors);
       BFBLAS_UNROLL
-      for (int operand = 0; operand < kOperands; ++operand) {
-        if constexpr (kVectors == 1 && Isa::kPanelRows == 1) {
-          // Used once, A is cheaper as the instruction's memory operand.
-          if (depth == Isa::kDepth) {
-            sums_[operand][0] = Isa::multiply_add(sums_[operand][0], a_[operand], b[0]);
-            continue;
-          }
-        }
-        multiply<kVectors>(operand, load_operand(operand, depth), 0, b);
-      }
+      for (int operand = 0; operand < kOperands; ++operand)
+        multiply_from<kVectors, kVectors == 1>(operand, 0, 0, b, depth);
     } else {
       OperandOfA a[kOperands];
       BFBLAS_UNROLL
-      for (int operand = 0; operand < kOperands; ++operand) a[operand] = load_operand(operand, depth);
+      for (int operand = 0; operand < kOperands; ++operand) a[operand] = Isa::load_a(operand_at(operand), depth);
       BFBLAS_UNROLL
-      for (int group = 0; group < Groups; ++group) {
-        Floats b[Isa::kGroupVectors];
-        b_.read(group, depth, b);
+      for (int panel = 0; panel < Panels; ++panel) {
+        Floats b[Isa::kUnitVectors];
+        b_.read(panel, depth, b);
         BFBLAS_UNROLL
         for (int operand = 0; operand < kOperands; ++operand) {
-          multiply<Isa::kGroupVectors>(operand, a[operand], group * Isa::kGroupVectors, b);
+          multiply<Isa::kUnitVectors>(operand, a[operand], panel * Isa::kUnitVectors, b);
         }
       }
     }
@@ -169,21 +199,20 @@ class Tile {
     }
   }
 
-  Streams<ceil_div(Rows, Isa::kPanelRows), Isa::kStreamsPerBase> a_;
+  Streams<ceil_div(Rows, Isa::kMr), Isa::kStreamsPerBase> a_;
   Index a_step_;
-  Reader<Isa, F, Groups> b_;
+  Reader<Isa, F, Panels, Ragged> b_;
   Floats sums_[kSumRows][kVectors];
 };
 
-// A block that is one tile high, as equal tiles side by side. Without free masks, they must all be whole.
-template <class Isa, Form F, int Rows, int Groups>
+// A block that is one tile high, as equal tiles side by side. Without masks they must all be whole, or one and Ragged.
+template <class Isa, Form F, int Rows, int Panels, bool Ragged>
 void multiply_strip(const Block& strip, Lookahead* lookahead) {
-  constexpr int kColumns = Groups * Isa::kGroup;
-  constexpr auto kOne = __builtin_bit_cast(std::uint32_t, 1.F);
+  constexpr int kColumns = Panels * Isa::kNr;
   Index column = 0;
   do {
     float* c = strip.c + column;
-    if (F != Form::kAcross && lookahead) {
+    if (F != Form::kAcross && !reads_chunks(F) && lookahead) {
       const Index ahead = lookahead->c_distance();
       for (Index row = 0; row < strip.m; ++row) {
         BFBLAS_UNROLL
@@ -191,18 +220,24 @@ void multiply_strip(const Block& strip, Lookahead* lookahead) {
           prefetch(c, ahead + 4 * (row * strip.ldc + lesser(j, kColumns - 1)));
       }
     }
-    const Index last_columns = lesser<Index>(strip.n - column - (kColumns - Isa::kGroup), Isa::kGroup);
+    const Index last_columns = lesser<Index>(strip.n - column - (kColumns - Isa::kNr), Isa::kNr);
     const char* b = b_at<Isa, F>(strip.b, strip.b_stride, column);
-    Tile<Isa, F, Rows, Groups> tile(strip, b, last_columns,
-                                    F == Form::kAcross && lookahead ? lookahead->distance_at(b) : 0);
-    tile.accumulate(strip.k, lookahead);
-    // Compared as integers, since the vector pipes are the bottleneck.
-    const auto alpha = load<std::uint32_t>(&strip.alpha), beta = load<std::uint32_t>(&strip.beta);
-    if (beta << 1 == 0 && alpha == kOne) [[likely]] {
+    constexpr Index kChunkBytesInFlight = 12 << 10;
+    const Index ahead = !lookahead           ? 0
+                        : reads_chunks(F)    ? kChunkBytesInFlight / Panels
+                        : F == Form::kAcross ? lookahead->distance_at(b)
+                                             : 0;
+    Tile<Isa, F, Rows, Panels, Ragged> tile(strip, {b, last_columns, ahead});
+    if constexpr (reads_chunks(F)) {
+      tile.accumulate_chunks(strip.k);
+    } else {
+      tile.accumulate(strip.k, lookahead);
+    }
+    if (const Update update = update_for(strip); update == Update::kStore) [[likely]] {
       tile.template write<Update::kStore>(strip, c, last_columns);
-    } else if (beta == kOne) {
+    } else if (update == Update::kAdd || reads_chunks(F)) {  // weights are never scaled
       tile.template write<Update::kAdd>(strip, c, last_columns);
-    } else if (beta << 1 == 0) {
+    } else if (update == Update::kScale) {
       tile.template write<Update::kScale>(strip, c, last_columns);
     } else {
       tile.template write<Update::kBlend>(strip, c, last_columns);

@@ -1,15 +1,9 @@
 // Compiler vector types, and the few operations on them that every backend shares.
-//
-// Everything under generic/ has internal linkage and calls no inline function of the standard library, because each
-// backend compiles its own copy for its own instructions.
 #pragma once
 
-#include "kernels/backend.h"
+#include <utility>
 
-#define BFBLAS_INLINE __attribute__((always_inline)) inline
-#define BFBLAS_LAMBDA __attribute__((always_inline))
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define BFBLAS_UNROLL _Pragma("GCC unroll 32")
+#include "kernels/generic/scalar.h"
 
 namespace bfblas {
 namespace {
@@ -26,26 +20,69 @@ constexpr int kLanes = sizeof(typename Isa::Floats) / 4;
 template <class Isa>
 constexpr int kRun = sizeof(typename Isa::Run) / 2;
 
-template <class T>
-BFBLAS_INLINE constexpr T lesser(T a, T b) {
-  return a < b ? a : b;
+// Whether it multiplies in fp32.
+template <class Isa>
+constexpr bool kWidens = Isa::kElementBytes == 4;
+
+template <class V>
+constexpr int kElements = sizeof(V) / sizeof(V{}[0]);
+
+template <class Pick, class V, int... I>
+BFBLAS_INLINE V shuffle_each(V a, V b, std::integer_sequence<int, I...> /*elements*/) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Pick{}(I)...);
+#else
+  constexpr decltype(a == b) kPicks = {Pick{}(I)...};
+  return __builtin_shuffle(a, b, kPicks);
+#endif
 }
 
-template <class To, class From>
-BFBLAS_INLINE To as(From from) {
-  return __builtin_bit_cast(To, from);
+// Element i of the result is element pick(i) of a followed by b.
+template <class V, class Pick>
+BFBLAS_INLINE V shuffle(V a, V b, Pick /*pick*/) {
+  return shuffle_each<Pick>(a, b, std::make_integer_sequence<int, kElements<V>>{});
 }
 
 template <class V>
-BFBLAS_INLINE V load(const void* from) {
-  V value;
-  __builtin_memcpy(&value, from, sizeof value);
-  return value;
+BFBLAS_INLINE V evens(V a, V b) {
+  return shuffle(a, b, [](int i) { return 2 * i; });
+}
+template <class V>
+BFBLAS_INLINE V odds(V a, V b) {
+  return shuffle(a, b, [](int i) { return 2 * i + 1; });
+}
+
+// Alternates the low or the high elements of a and b, within each 128-bit lane.
+template <int Half, class V>
+BFBLAS_INLINE V zip(V a, V b) {
+  return shuffle(a, b, [](int i) {
+    constexpr int kInLane = 16 * kElements<V> / sizeof(V);
+    return i / kInLane * kInLane + Half * kInLane / 2 + i % kInLane / 2 + i % 2 * kElements<V>;
+  });
+}
+template <class V>
+BFBLAS_INLINE V zip_low(V a, V b) {
+  return zip<0>(a, b);
+}
+template <class V>
+BFBLAS_INLINE V zip_high(V a, V b) {
+  return zip<1>(a, b);
+}
+
+// 0, 1, 2, ...
+template <class V>
+BFBLAS_INLINE V iota() {
+  return []<int... I>(std::integer_sequence<int, I...>)
+             BFBLAS_LAMBDA { return V{I...}; }(std::make_integer_sequence<int, kElements<V>>{});
 }
 
 template <class V>
-BFBLAS_INLINE void store(void* to, V value) {
-  __builtin_memcpy(to, &value, sizeof value);
+BFBLAS_INLINE V high_nibbles(V bytes) {
+#ifdef __x86_64__
+  return as<V>(as<Vector<std::uint16_t, sizeof(V)>>(bytes) >> 4) & 15;  // x86 cannot shift single bytes
+#else
+  return bytes >> 4;
+#endif
 }
 
 template <class V, class T>
@@ -63,19 +100,6 @@ BFBLAS_INLINE V zero() {
   return value;
 }
 
-// Hides a value from the optimiser, which would otherwise rebuild address arithmetic into a form that spills.
-template <class T>
-BFBLAS_INLINE T opaque(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
-// The address is worked out as a number, because it may lie outside any operand.
-BFBLAS_INLINE void prefetch(const void* base, Index offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
-}
-
 // Whether a load from a base plus an index costs no more than one from a base plus a constant.
 #ifdef __aarch64__
 constexpr bool kIndexingIsFree = false;
@@ -86,17 +110,14 @@ constexpr bool kIndexingIsFree = true;
 using Quad = Vector<float, 16>;
 using Eight = Vector<bf16, 16>;
 
-BFBLAS_INLINE Eight zip_low(Eight a, Eight b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11); }
-BFBLAS_INLINE Eight zip_high(Eight a, Eight b) { return __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15); }
-
-// Turns Count rows of eight values into eight columns of Count values, one after another.
-template <int Count>
-BFBLAS_INLINE void zip_all(const Eight* rows, Eight* columns) {
+// Within each 128-bit lane, turns Count rows into columns of Count values, one after another.
+template <int Count, class V>
+BFBLAS_INLINE void zip_all(const V* rows, V* columns) {
   BFBLAS_UNROLL
   for (int i = 0; i < Count; ++i) columns[i] = rows[i];
   BFBLAS_UNROLL
   for (int round = 0; round < __builtin_ctz(Count); ++round) {
-    Eight zipped[Count];
+    V zipped[Count];
     BFBLAS_UNROLL
     for (int i = 0; i < Count / 2; ++i) {
       zipped[2 * i] = zip_low(columns[i], columns[i + Count / 2]);

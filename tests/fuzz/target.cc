@@ -59,12 +59,13 @@ std::string fault_in_refusal(const Draw& draw) {
 }
 
 std::string fault_in_call(const Draw& draw) {
-  static const std::vector<const Backend*> backends = supported_backends();
+  static const std::vector<const Backend*> backends = runnable_backends();
   static Workers workers;
   settings().backend = backends[draw(0, std::ssize(backends) - 1)];
   const auto block = [&] { return static_cast<int>(draw(1, pick(draw, {16, 200, 1 << 30}))); };
   settings().blocks = draw(0, 1) == 0 ? Blocks{} : Blocks{block(), block(), block()};
   settings().eager_threads = draw(0, 1) == 1;
+  settings().compression = pick(draw, {Compression::kWhereItPays, Compression::kAtAnySize});
   const int threads = pick(draw, {1, 1, 2, 3, 8});
 
   Trial trial(draw_affordable_case(draw));

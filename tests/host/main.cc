@@ -6,7 +6,8 @@
 int main(int argc, char** argv) {
   // BFBLAS_BACKEND stays in an ordinary build, so that the tests can be run on any backend.
   for (const char* name : {"BFBLAS_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT",
-                           "MKL_NUM_THREADS", "GOTO_NUM_THREADS", "BFBLAS_THREADING", "OMP_DYNAMIC", "OMP_PROC_BIND", "OMP_PLACES", "BFBLAS_BLOCKS", "BFBLAS_VERBOSE"}) {
+                           "MKL_NUM_THREADS", "GOTO_NUM_THREADS", "BFBLAS_THREADING", "OMP_DYNAMIC", "OMP_PROC_BIND",
+                           "OMP_PLACES", "BFBLAS_BLOCKS", "BFBLAS_VERBOSE"}) {
     unsetenv(name);
   }
   if (BFBLAS_SLOWDOWN > 1) setenv("BFBLAS_BACKEND", "portable", 1);

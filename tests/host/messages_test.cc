@@ -44,7 +44,7 @@ void expect_one_line_and_the_default(const char* name, std::initializer_list<con
 
 TEST(Environment, DefaultsAreSilentAndEmptyMeansUnset) {
   const std::string defaults = transcript({});
-  EXPECT_PRED2(matches, defaults, "(bfmmla|neon|avx512bf16|avx2|portable) [1-9][0-9]*");
+  EXPECT_PRED2(matches, defaults, "(sme|bfmmla|neon|amx|avx512bf16|avx512|avx2|portable) [1-9][0-9]*");
   EXPECT_EQ(transcript({{"BFBLAS_NUM_THREADS", ""},
                         {"OPENBLAS_NUM_THREADS", ""},
                         {"OMP_NUM_THREADS", ""},
@@ -90,7 +90,7 @@ TEST(Environment, BackendIsChosenByName) {
 }
 
 TEST(Environment, UnknownOrForeignBackend) {
-  const char* foreign = matches(transcript({}), "(bfmmla|neon) .*") ? "avx2" : "bfmmla";
+  const char* foreign = matches(transcript({}), "(sme|bfmmla|neon) .*") ? "avx2" : "bfmmla";
   expect_one_line_and_the_default("BFBLAS_BACKEND", {"fastest", "portable2", foreign});
 }
 

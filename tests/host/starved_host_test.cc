@@ -164,7 +164,8 @@ TEST_F(WideMachine, OwnLimitOfTwoThreads) {
 
 // Several bursts, so that oneTBB's workers take the seats.
 void run_bursts(Product& product, int threads) {
-  for (int burst = 0; burst < 3; ++burst, usleep(20'000)) require(threads_in_call(product, threads) == threads, "burst");
+  for (int burst = 0; burst < 3; ++burst, usleep(20'000))
+    require(threads_in_call(product, threads) == threads, "burst");
 }
 
 TEST_F(WideMachine, NoHelperTakesASignal) {
@@ -212,10 +213,14 @@ TEST_F(WideMachine, CallsThatMemoryBoundsAndBatchesUseMostCpusAfterAPause) {
     EXPECT_GE(std::stoi(logged("threads", [&] { EXPECT_TRUE(decode.runs_right()); })), 48);
     usleep(20'000);
     batch.reset();
-    EXPECT_GE(std::stoi(logged("threads", [&] {
-      cblas_sbgemm_batch_strided(CblasRowMajor, CblasNoTrans, CblasNoTrans, kSide, kSide, kSide, 1, batch.a.data(), kSide,
-        kSide * kSide, batch.b.data(), kSide, 0, 1, batch.c.data(), kSide, kSide * kSide, kCount);
-    })), 48);
+    EXPECT_GE(std::stoi(logged("threads",
+                               [&] {
+                                 cblas_sbgemm_batch_strided(CblasRowMajor, CblasNoTrans, CblasNoTrans, kSide, kSide,
+                                                            kSide, 1, batch.a.data(), kSide, kSide * kSide,
+                                                            batch.b.data(), kSide, 0, 1, batch.c.data(), kSide,
+                                                            kSide * kSide, kCount);
+                               })),
+              48);
     EXPECT_TRUE(batch.is_right());
   }
 }

@@ -20,7 +20,7 @@ test_prefix() {
 test_files() {
   readelf -d "$library" >dynamic
   grep -F "soname: [libbfblas.so.${VERSION%%.*}]" dynamic
-  sed -nE '/\[(libtbb|libstdc\+\+|libgcc_s|libm|libc|libdl|libpthread|ld-linux[^.]*)\.so/d; /NEEDED/p' dynamic |
+  sed -nE '/\[(libgcc_s|libm|libc|libdl|libpthread|ld-linux[^.]*)\.so/d; /NEEDED/p' dynamic |
     diff - /dev/null
   [[ $(pkg-config --modversion bfblas) == "$VERSION" ]]
 }
@@ -145,7 +145,7 @@ test_cmake_package() {
 # From a repository of the working tree's files. With no build type, this is also the test of an unoptimised build.
 test_fetch_content() {
   git init -q -b main repository
-  cp -r "$SOURCE"/{CMakeLists.txt,cmake,include,kernels,lib,pkgconfig,threading} repository
+  cp -r "$SOURCE"/{CMakeLists.txt,cmake,include,kernels,lib,os,pkgconfig,threading} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Snapshot
   build_and_run_examples -DBFBLAS_GIT_URL="file://$PWD/repository"

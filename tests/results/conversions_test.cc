@@ -92,9 +92,11 @@ TEST_P(Results, ScalRoundsEveryProductOnce) {
     std::vector<uint16_t> x = every_bf16();
     cblas_bscal(kBf16Values, round_to_bf16(alpha), x.data(), 1);
     for (uint32_t bits = 0; bits < kBf16Values; ++bits) {
-      // A backend may read a denormal as zero.
-      if (is_denormal(bits) && x[bits] == round_to_bf16(alpha * widen(bits & kSign))) continue;
-      if (!is_rounded(x[bits], alpha * widen(bits))) FAIL() << alpha << " times " << bits << " gave " << x[bits];
+      const double product = alpha * widen(bits);
+      const bool is_right = std::isnan(product)
+                                ? is_rounded(x[bits], product)
+                                : x[bits] == std::bit_cast<uint32_t>(static_cast<float>(nearest_result(product))) >> 16;
+      if (!is_right) FAIL() << alpha << " times " << bits << " gave " << x[bits];
     }
   }
 }

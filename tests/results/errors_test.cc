@@ -96,6 +96,21 @@ TEST_P(Results, BatchIsCheckedWholeBeforeItRuns) {
   }
 }
 
+TEST_P(Results, BatchReportsTheLowestNumberOfAnyGroup) {
+  const Trial trial(plain_case(kBatch, {5, 7, 9, 2}));
+  for (const Flaw& first : flaws_of(trial.call())) {
+    for (const Flaw& second : flaws_of(trial.call())) {
+      // Past a bad group_size there is no telling which pointers are the next group's.
+      if (first.number == 0 || second.number == 0 || first.number == 15) continue;
+      std::array groups{trial.call(), trial.call()};
+      first.apply(groups.front());
+      second.apply(groups.back());
+      ASSERT_EQ(reports_during([&] { invoke_batch(groups); }), report("SBGEMM ", std::min(first.number, second.number)))
+          << first.what << ", then " << second.what;
+    }
+  }
+}
+
 TEST_P(Results, BatchRefusesNullArraysAndANegativeGroupCount) {
   constexpr int kGroupCount = 14;
   const CBLAS_TRANSPOSE trans = CblasNoTrans;

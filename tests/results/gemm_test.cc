@@ -1,4 +1,7 @@
 // Shapes that reach each path of the driver and each edge of its tiles and blocks.
+#include <map>
+
+#include "lib/plan.h"
 #include "tests/results/suite.h"
 
 namespace bfblas::test {
@@ -39,6 +42,45 @@ TEST_P(Results, GemmAroundDefaultBlocks) {
     }
   }
   sweep();
+}
+
+// It asks the planner for the cheapest shapes that have several blocks of M, N or K on each kernel, and runs them
+// whatever the budget is.
+TEST_P(Results, GemmCrossesEveryDefaultBlockOfEveryKernel) {
+  settings().l2_bytes = 256 << 10;
+  std::map<std::pair<int, int>, Case> cheapest;
+  const int64_t sizes[] = {1, 2, 3, 5, 9, 17, 33, 65, 100, 200, 300, 530, 1100, 2100, 4200, 8300, 16500};
+  const int count = std::size(sizes);
+  for (int at = 0; at < 4 * count * count * count; ++at) {
+    const int64_t m = sizes[at / 4 % count], n = sizes[at / 4 / count % count], k = sizes[at / 4 / count / count];
+    const bool a_along = at % 2 == 0, b_along = at % 4 < 2;
+    const Problem problem = {m,
+                             n,
+                             k,
+                             {nullptr, a_along ? k : 1, a_along ? 1 : m},
+                             {nullptr, b_along ? k : 1, b_along ? 1 : n},
+                             {nullptr, n, 1, 1, 0, nullptr, bfblas::Type::kF32, {}, {}}};
+    const Plan plan = make_plan(problem, settings());
+    const Problem planned = as_planned(problem, plan);
+    const bool crosses[] = {planned.m > plan.blocks.mc, planned.n > plan.blocks.nc, plan.part_k > plan.blocks.kc,
+                            plan.parts > 1};
+    Case which = plain_case(kSbgemm, {m, n, k});
+    which.set_order(CblasRowMajor);
+    which.call.transa = a_along ? CblasNoTrans : CblasTrans;
+    which.call.transb = b_along ? CblasTrans : CblasNoTrans;
+    for (int side = 0; side < 4; ++side) {
+      if (!crosses[side]) continue;
+      Case& best = cheapest.try_emplace({int{plan.choice.kernel}, side}, which).first->second;
+      if (which.cost() < best.cost()) best = which;
+    }
+  }
+  EXPECT_GE(cheapest.size(), 8);
+  for (const auto& [kernel_and_side, which] : cheapest) add(kSbgemm, {}) = which;
+  for (const int64_t m : {1, 26}) add(kLinear, {m, 17, GetParam()->weights.kc + 33});
+  add(kLinear, {1, 8300, 16});
+  add(kLinear, {100, 300, 256});
+  sweep(fault_in, /*within_budget=*/false);
+  settings().l2_bytes = 0;
 }
 
 TEST_P(Results, GemmAroundSmallBlocks) {

@@ -117,7 +117,7 @@ TEST_P(Results, ActivationsAreWithinTheirBounds) {
       const bool is_right =
           std::isnan(expected)
               ? std::isnan(y[j]) && std::isnan(widen(rounded[j]))
-              : widen(rounded[j]) == nearest_bf16(y[j]) &&
+              : widen(rounded[j]) == nearest_result(y[j]) &&
                     (y[j] == expected || std::abs(y[j] - expected) <= activation_error(activation, arguments[j]));
       ASSERT_TRUE(is_right) << "activation " << activation << " of " << arguments[j] << " gave " << y[j] << " and "
                             << widen(rounded[j]) << ", not " << expected;

@@ -30,6 +30,7 @@ void Results::SetUp() {
 void Results::TearDown() {
   settings().blocks = {};
   settings().eager_threads = false;
+  settings().compression = Compression::kWhereItPays;
   EXPECT_TRUE(cases_.empty()) << "cases were added and never checked";
 }
 
@@ -48,11 +49,11 @@ void Results::add_every_layout(const Routine& routine, Shape shape, Values value
   }
 }
 
-void Results::sweep(const std::function<std::string(const Case&)>& check) {
+void Results::sweep(const std::function<std::string(const Case&)>& check, bool within_budget) {
   constexpr int kMostFailures = 5;
   std::vector<Case> cases = std::exchange(cases_, {});
   std::ranges::shuffle(cases, std::mt19937(1));
-  int64_t left = budget();
+  int64_t left = within_budget ? budget() : kUnlimited;
   int checked = 0;
   int failures = 0;
   for (const Case& which : cases) {
@@ -65,11 +66,14 @@ void Results::sweep(const std::function<std::string(const Case&)>& check) {
     if (!fault.empty() && ++failures == kMostFailures) break;
   }
   EXPECT_GT(checked, 0) << "no case fits the budget";
-  RecordProperty("cases", checked);
+  cases_run_ += checked;
+  cases_skipped_ += static_cast<int>(cases.size()) - checked;
+  RecordProperty("cases_run", cases_run_);
+  RecordProperty("cases_skipped", cases_skipped_);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Results, testing::ValuesIn(supported_backends()),
-                         [](const auto& backend) { return std::string(backend.param->name); });
+INSTANTIATE_TEST_SUITE_P(, Results, testing::ValuesIn(runnable_backends()),
+                         [](const auto& backend) { return test_name(backend.param); });
 
 }  // namespace bfblas::test
 

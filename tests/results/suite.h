@@ -25,14 +25,15 @@ class Results : public testing::TestWithParam<const Backend*> {
   Case& add(const Routine& routine, Shape shape, Values values = Values::kSmallIntegers);
   void add_every_layout(const Routine& routine, Shape shape, Values values = Values::kSmallIntegers);
 
-  // Checks the cases added so far. Under a budget, it takes a seeded sample of them.
+  // Checks the cases added so far. Under a budget, it takes a seeded sample of them, and counts the rest as skipped.
   // `check` returns what is wrong, or nothing.
-  void sweep(const std::function<std::string(const Case&)>& check = fault_in);
+  void sweep(const std::function<std::string(const Case&)>& check = fault_in, bool within_budget = true);
 
   Draw draw_ = seeded_draw(1);
 
  private:
   std::vector<Case> cases_;
+  int cases_run_ = 0, cases_skipped_ = 0;
 };
 
 // True under an emulator or a sanitizer.

@@ -38,13 +38,13 @@ TEST_P(Results, ProductsHaveTheSameBitsOnAnyThreadCount) {
   }
   for (int64_t thin = 1; thin <= 33; thin += 4) add_every_layout(kSbgemm, {thin, 333, 260}, Values::kReals);
   sweep(fault_on_any_thread_count);
-
 }
 
 TEST_P(Results, OtherRoutinesHaveTheSameBitsOnAnyThreadCount) {
   for (int repeat = 0; repeat < 4; ++repeat) {
     for (const Routine& routine : {kBatch, kStridedBatch}) {
-      for (const Shape shape : {Shape{5, 7, 9, 150}, Shape{70, 90, 80, 3}, Shape{2, 3, 20000, 2}, Shape{260, 200, 190, 3}, Shape{9, 30, 30000, 2}}) {
+      for (const Shape shape : {Shape{5, 7, 9, 150}, Shape{70, 90, 80, 3}, Shape{2, 3, 20000, 2},
+                                Shape{260, 200, 190, 3}, Shape{9, 30, 30000, 2}}) {
         add(routine, shape, Values::kReals);
       }
     }

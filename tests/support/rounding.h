@@ -24,4 +24,9 @@ inline uint16_t round_to_bf16(double value) {
 
 inline double nearest_bf16(double value) { return widen(round_to_bf16(value)); }
 
+// The same for a result of arithmetic, which may be a denormal.
+inline double nearest_result(double value) {
+  return std::abs(value) < 0x1p-126 ? std::nearbyint(value * 0x1p133) * 0x1p-133 : nearest_bf16(value);
+}
+
 }  // namespace bfblas::test

@@ -38,7 +38,7 @@ TEST(Partition, CoversEachOutputOnceForEachPartOfK) {
       for (Index task = 0; task < partition.tasks(); ++task) {
         partition.for_each_region(task, [&](const Region& region, Index part) {
           ASSERT_EQ(region.k.first, part * plan.part_k);
-          ASSERT_EQ(region.columns.first % (plan.form == Form::kDot ? 1 : backend->layout.group), 0);
+          ASSERT_EQ(region.columns.first % plan.kernel->layout.nr, 0);
           ASSERT_GT(volume(region), 0);
           for (Index i = region.rows.first; i < region.rows.end; ++i) {
             for (Index j = region.columns.first; j < region.columns.end; ++j)
@@ -49,6 +49,28 @@ TEST(Partition, CoversEachOutputOnceForEachPartOfK) {
       ASSERT_EQ(std::ranges::count(depth, problem.k), std::ssize(depth)) << original << " on " << threads;
     }
   }
+}
+
+TEST(Partition, CutsBetweenCacheLinesOfC) {
+  for (const Backend* backend : all_backends()) {
+    for (const Type type : {Type::kF32, Type::kBf16}) {
+      for (const Index m : {1, 8, 500}) {
+        Problem problem = shape(m, 8000, 1000);
+        problem.out.type = type;
+        const Partition partition(problem, make_plan(problem, machine(backend)), 63);
+        for (Index task = 0; task < partition.tasks(); ++task) {
+          partition.for_each_region(task, [&](const Region& region, Index) {
+            ASSERT_EQ(region.columns.first * (type == Type::kF32 ? 4 : 2) % kCacheLine, 0) << backend->name << ' ' << m;
+          });
+        }
+      }
+    }
+  }
+}
+
+const Backend* first_vector_backend() {
+  return *std::ranges::find_if(all_backends(),
+                               [](const Backend* backend) { return (backend->features & (kAmx | kSme)) == 0; });
 }
 
 TEST(Partition, BalancesEveryThreadCount) {
@@ -68,7 +90,7 @@ TEST(Partition, BalancesEveryThreadCount) {
                               shape(2048, 2048, 16, true, false)};
   // Below this much for each thread, a worker's share is only a few cells.
   constexpr double kEnoughNs = 20e3;
-  const Backend* backend = all_backends().front();
+  const Backend* backend = first_vector_backend();
   int checked = 0;
   for (const Problem& original : problems) {
     const Plan plan = make_plan(original, machine(backend));
@@ -89,6 +111,8 @@ TEST(Partition, BalancesEveryThreadCount) {
 
 TEST(Partition, KeepsPackingSmallOnManyThreads) {
   for (const Backend* backend : all_backends()) {
+    // An engine multiplies so fast that packing is always much of its time.
+    if ((backend->features & (kAmx | kSme)) != 0) continue;
     for (int layout = 0; layout < 4; ++layout) {
       const Problem problem = shape(4096, 4096, 4096, layout & 1, layout & 2);
       const Plan plan = make_plan(problem, machine(backend));
@@ -97,8 +121,8 @@ TEST(Partition, KeepsPackingSmallOnManyThreads) {
         double packing = 0, multiplying = 0;
         partition.for_each_region(task, [&](const Region& region, Index) {
           const Index a_lines = region.rows.size() * ceil_div(region.columns.size(), plan.blocks.nc);
-          packing += static_cast<double>(a_lines * region.k.size()) * plan.costs.a +
-                     static_cast<double>(region.columns.size() * region.k.size()) * plan.costs.b;
+          packing += static_cast<double>(a_lines * region.k.size()) * plan.prices.a +
+                     static_cast<double>(region.columns.size() * region.k.size()) * plan.prices.b;
           multiplying += volume(region);
         });
         ASSERT_LT(packing / (packing + multiplying), 0.1) << backend->name << ' ' << problem;

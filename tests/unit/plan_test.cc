@@ -10,20 +10,17 @@ namespace bfblas {
 namespace {
 
 void expect_fits_scratch(const Problem& problem, const Plan& plan) {
-  const Layout& layout = plan.backend->layout;
+  const Layout& layout = plan.kernel->layout;
+  const Form form = plan.kernel->form;
   const auto [mc, nc, kc] = plan.blocks;
   ASSERT_TRUE(mc > 0 && nc > 0 && kc > 0);
   EXPECT_EQ(mc % kLineUnit, 0);
-  EXPECT_EQ(nc % (plan.form == Form::kDot ? 1 : layout.group), 0);
-  EXPECT_EQ(kc % (plan.form == Form::kAcross ? layout.depth : kDepthUnit), 0);
-  if (plan.form == Form::kDot) {
-    EXPECT_LE(mc * panel_stride(layout, 1, 2, kc), kPackedA.bytes);
-  } else {
-    EXPECT_LE(mc / layout.panel_rows * a_panel_stride(layout, kc), kPackedA.bytes);
-    EXPECT_LE(mc * kc * 2, kRounded.bytes);
-  }
-  EXPECT_LE(mc * (nc + kLineUnit) * 4, kStage.bytes);
-  EXPECT_LE(plan.form == Form::kPacked ? nc / layout.group * b_panel_stride(layout, kc) : 0, kPackedB.bytes);
+  EXPECT_EQ(nc % layout.nr, 0);
+  EXPECT_EQ(kc % (form == Form::kAcross ? layout.kr : kDepthUnit), 0);
+  EXPECT_LE(mc / layout.mr * a_panel_stride(layout, kc), kPackedA.bytes);
+  EXPECT_LE(form == Form::kDot ? 0 : mc * kc * 2, kRounded.bytes);
+  EXPECT_LE(mc * stage_ld(nc) * 4, kStage.bytes);
+  EXPECT_LE(plan.choice.packs_b ? nc / layout.nr * b_panel_stride(layout, kc) : 0, kPackedB.bytes);
   EXPECT_LE(plan.parts > 1 ? plan.parts * problem.m * round_up(problem.n, kLineUnit) * 4 : 0, kParts.bytes);
   EXPECT_EQ(plan.parts, ceil_div(problem.k, plan.part_k));
 }
@@ -49,10 +46,10 @@ TEST(Plan, NeverPacksTheLargeOperandOfAThinProduct) {
     for (const Index thin : {1, 2, 3, 4}) {
       for (const bool along : {false, true}) {
         const Problem problem = shape(thin, 3000, 2000, true, along);
-        EXPECT_NE(make_plan(problem, machine(backend)).form, Form::kPacked) << backend->name << ' ' << problem;
+        EXPECT_NE(make_plan(problem, machine(backend)).kernel->form, Form::kPacked) << backend->name << ' ' << problem;
       }
       const Plan plan = make_plan(shape(3000, thin, 2000, true, false), machine(backend));
-      EXPECT_TRUE(plan.swapped && plan.form != Form::kPacked) << backend->name << " n=" << thin;
+      EXPECT_TRUE(plan.choice.swapped && plan.kernel->form != Form::kPacked) << backend->name << " n=" << thin;
     }
   }
 }
@@ -61,13 +58,18 @@ TEST(Plan, OrdersTheSumsOfWeightsAlikeForEveryBatch) {
   for (const Backend* backend : all_backends()) {
     for (const Index k : {1, 100, 1500, 40000}) {
       const auto plan_for = [&](Index m) {
+        Weights weights{};
+        weights.nr = backend->weights.nr;
+        weights.whole_chunks = true;
+        weights.compressed = m % 2 == 0;
         Problem problem = shape(m, 24, k);
-        problem.weights_stride = 64;
+        problem.b = {&weights, 0, 0, Storage::kWeights};
         return make_plan(problem, machine(backend));
       };
       for (Index m = 1; m < 100000; m += 1 + m / 16) {
         const Plan plan = plan_for(m);
-        ASSERT_TRUE(plan.form == Form::kWeights && !plan.swapped && plan.parts == 1) << backend->name << " m=" << m;
+        ASSERT_TRUE(plan.kernel->layout.kr == plan_for(1).kernel->layout.kr && !plan.choice.swapped && plan.parts == 1)
+            << backend->name << " m=" << m;
         ASSERT_EQ(plan.blocks.kc, plan_for(1).blocks.kc) << backend->name << " m=" << m;
       }
     }
@@ -83,7 +85,7 @@ TEST(Plan, LetsTheCacheSizeChangeNoBits) {
       const Plan usual = make_plan(problem, settings);
       settings.l2_bytes = 256 << 10;
       const Plan small = make_plan(problem, settings);
-      ASSERT_TRUE(usual.form == small.form && usual.blocks.kc == small.blocks.kc && usual.part_k == small.part_k)
+      ASSERT_TRUE(usual.kernel == small.kernel && usual.blocks.kc == small.blocks.kc && usual.part_k == small.part_k)
           << backend->name << ' ' << problem;
     }
   }

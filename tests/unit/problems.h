@@ -30,10 +30,6 @@ inline Settings machine(const Backend* backend, Blocks blocks = {}) {
   return {.backend = backend, .l2_bytes = 1 << 20, .blocks = blocks};
 }
 
-inline Problem as_planned(const Problem& problem, const Plan& plan) {
-  return plan.swapped ? transposed(problem) : problem;
-}
-
 inline std::ostream& operator<<(std::ostream& out, const Problem& problem) {
   return out << problem.m << 'x' << problem.n << 'x' << problem.k << (lies_along(problem.a) ? " N" : " T")
              << (lies_along(problem.b) ? 'T' : 'N');

@@ -59,9 +59,10 @@ struct Groups {
 
 TEST(BatchSchedule, CoversEveryProductInEvenTasks) {
   const Settings settings = machine(all_backends().back());
-  const Groups batches[] = {{{{shape(128, 128, 128), 512}}},
-                            {{{shape(512, 512, 512), 33}}},
-                            {{{shape(8, 8, 8), 90000}, {shape(0, 5, 5), 3}, {shape(900, 700, 300), 1}, {shape(9, 9, 9), 0}}}};
+  const Groups batches[] = {
+      {{{shape(128, 128, 128), 512}}},
+      {{{shape(512, 512, 512), 33}}},
+      {{{shape(8, 8, 8), 90000}, {shape(0, 5, 5), 3}, {shape(900, 700, 300), 1}, {shape(9, 9, 9), 0}}}};
   for (const Groups& batch : batches) {
     for (const int threads : {2, 7, 64, 192}) {
       BatchSchedule schedule(batch, settings);
@@ -70,10 +71,10 @@ TEST(BatchSchedule, CoversEveryProductInEvenTasks) {
       std::vector<double> products(batch.groups()), loads(threads);
       for (Index task = 0; task < tasks; ++task) {
         double& load = *std::ranges::min_element(loads);
-        schedule.for_each_run(starts[task], starts[task + 1], [&](const auto& run) {
-          const double count = static_cast<double>(run.end_slice - run.start.slice) / run.slices_each;
-          products[run.start.group] += count;
-          load += count * rough_ns(run.problem, *settings.backend);
+        schedule.for_each_stretch(starts[task], starts[task + 1], [&](const auto& stretch) {
+          const double count = static_cast<double>(stretch.end_portion - stretch.start.portion) / stretch.portions_each;
+          products[stretch.start.group] += count;
+          load += count * rough_ns(stretch.problem, *settings.backend);
         });
       }
       for (Index group = 0; group < batch.groups(); ++group) EXPECT_NEAR(products[group], batch.size(group), 1e-6);

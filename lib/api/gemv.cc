@@ -1,7 +1,7 @@
 // sbgemv and bgemv, as products of one row.
 #include <algorithm>
 
-#include "lib/call.h"
+#include "lib/api/call.h"
 #include "lib/driver.h"
 
 namespace bfblas {

@@ -1,6 +1,8 @@
 // sbgemm_batch and sbgemm_batch_strided. A batch is checked whole before any of it runs.
 #include "lib/batch.h"
-#include "lib/gemm_arguments.h"
+
+#include "lib/api/gemm_arguments.h"
+#include "lib/api/integer_width.h"
 
 namespace bfblas {
 namespace {
@@ -47,7 +49,8 @@ struct GroupedBatch {
     bind_operands(problem, order, reads ? a[index] : nullptr, reads ? b[index] : nullptr, c[index]);
   }
 
-  void check_arrays(Call& call) const {
+  // Returns whether they are all there.
+  bool check_arrays(Call& call) const {
     const GemmNumbers& numbers = gemm_numbers(order);
     const std::pair<Argument, const void*> arrays[] = {{numbers.transa, transa},
                                                        {numbers.transb, transb},
@@ -61,25 +64,30 @@ struct GroupedBatch {
                                                        {{"ldc", 13}, ldc},
                                                        {{"group_size", 15}, group_size}};
     for (const auto& [argument, array] : arrays) call.require_pointer(argument, array);
+    return std::ranges::all_of(arrays, [](const auto& entry) { return entry.second != nullptr; });
   }
 
   void run() const {
     Call call(kInterface, kGrouped);
     call.is_row_major(order);
     call.require_at_least({"group_count", 14}, group_count, 0);
-    if (group_count > 0) check_arrays(call);
+    bool has_arrays = group_count > 0 && check_arrays(call);
     Index count = 0;
-    for (Index group = 0; group < group_count && !call.has_fault(); ++group) {
-      const Problem shape = check(call, group);
+    // Every group is checked, so that the fault with the lowest number is the one reported.
+    const Index checked_groups = has_arrays ? group_count : 0;
+    for (Index group = 0; group < checked_groups; ++group) {
+      check(call, group);
       call.require_at_least({"group_size", 15}, size(group), 0);
-      call.require(size(group) < kMostBytes / 8 - count, {"group_size", 15}, size(group),
-                   "small enough for the arrays to fit in memory");
-      if (size(group) < 0 || size(group) >= kMostBytes / 8 - count) break;
+      const bool fits = size(group) < kMostBytes / 8 - count;
+      call.require(fits, {"group_size", 15}, size(group), "small enough for the arrays to fit in memory");
+      has_arrays = has_arrays && fits && size(group) >= 0;
+      if (!has_arrays) continue;
+      const Problem shape = problem(group);
+      const bool reads = has_products(shape);
       for (Index i = count; i < count + size(group) && writes_output(shape); ++i) {
-        const bool reads = has_products(shape);
         check_pointers(call, shape, gemm_numbers(order), reads && a ? a[i] : nullptr, reads && b ? b[i] : nullptr,
                        c ? c[i] : nullptr);
-        if (call.has_fault()) break;
+        if (!c || (reads && (!a || !b))) break;
       }
       count += size(group);
     }
@@ -88,6 +96,17 @@ struct GroupedBatch {
                [&](const Settings& settings) { return BatchRunner(*this, settings).run(false); });
   }
 };
+
+template <class Int, class Trans>
+void run_as_meant(const GroupedBatch<Int, Trans>& given, const void* caller, const char* name) {
+  if (sizeof(Int) == 8 || given.group_count < 2 || !expects_64_bit_integers(caller, name)) return given.run();
+  const auto wide = [](const Int* array) { return reinterpret_cast<const std::int64_t*>(array); };
+  GroupedBatch<std::int64_t, Trans>{given.order,     given.transa,    given.transb,      wide(given.m),
+                                    wide(given.n),   wide(given.k),   given.alpha,       given.a,
+                                    wide(given.lda), given.b,         wide(given.ldb),   given.beta,
+                                    given.c,         wide(given.ldc), given.group_count, wide(given.group_size)}
+      .run();
+}
 
 struct StridedBatch {
   GemmArguments given;
@@ -129,17 +148,17 @@ struct StridedBatch {
                                 const Int* m, const Int* n, const Int* k, const float* alpha, const bf16** a,         \
                                 const Int* lda, const bf16** b, const Int* ldb, const float* beta, float** c,         \
                                 const Int* ldc, Int group_count, const Int* group_size) {                             \
-    GroupedBatch<Int, CBLAS_TRANSPOSE>{order, transa, transb, m,    n, k,   alpha,       a,                           \
-                                       lda,   b,      ldb,    beta, c, ldc, group_count, group_size}                  \
-        .run();                                                                                                       \
+    run_as_meant(GroupedBatch<Int, CBLAS_TRANSPOSE>{order, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c,   \
+                                                    ldc, group_count, group_size},                                    \
+                 __builtin_return_address(0), __func__);                                                              \
   }                                                                                                                   \
   BFBLAS_EXPORT void fortran_name(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k,   \
                                   const float* alpha, const bf16** a, const Int* lda, const bf16** b, const Int* ldb, \
                                   const float* beta, float** c, const Int* ldc, const Int* group_count,               \
                                   const Int* group_size) {                                                            \
-    GroupedBatch<Int, char>{CblasColMajor, transa, transb, m,    n, k,   alpha,        a,                             \
-                            lda,           b,      ldb,    beta, c, ldc, *group_count, group_size}                    \
-        .run();                                                                                                       \
+    run_as_meant(GroupedBatch<Int, char>{CblasColMajor, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, \
+                                         *group_count, group_size},                                                   \
+                 __builtin_return_address(0), __func__);                                                              \
   }
 
 #define BFBLAS_STRIDED(Int, cblas_name, fortran_name)                                                               \

@@ -1,7 +1,7 @@
 // The arguments that gemm, gemmt and the batches share: how they are checked, and how they become a Problem.
 #pragma once
 
-#include "lib/call.h"
+#include "lib/api/call.h"
 #include "lib/problem.h"
 
 namespace bfblas {

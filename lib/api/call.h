@@ -4,7 +4,7 @@
 #include <climits>
 #include <cstdint>
 
-#include "lib/abi.h"
+#include "lib/api/abi.h"
 #include "lib/settings.h"
 #include "os/process.h"
 

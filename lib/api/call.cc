@@ -1,4 +1,4 @@
-#include "lib/call.h"
+#include "lib/api/call.h"
 
 #include <dlfcn.h>
 
@@ -56,8 +56,8 @@ void log_call(const char* name, const Shape& shape, const Shared& shared, std::i
   for (const auto& [label, size] : {std::pair{"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"count", shape.count}}) {
     if (size >= 0) length += std::snprintf(sizes + length, sizeof sizes - length, " %s=%" PRId64, label, size);
   }
-  std::fprintf(stderr, "bfblas: %s%s backend=%s executor=%s threads=%d time=%.1fus\n", name, sizes, settings().backend->name,
-               shared.executor, shared.threads, microseconds);
+  std::fprintf(stderr, "bfblas: %s%s backend=%s executor=%s threads=%d time=%.1fus\n", name, sizes,
+               settings().backend->name, shared.executor, shared.threads, microseconds);
 }
 
 }  // namespace bfblas

@@ -1,6 +1,6 @@
 // sbgemm, bgemm and sbgemmt.
+#include "lib/api/gemm_arguments.h"
 #include "lib/driver.h"
-#include "lib/gemm_arguments.h"
 
 namespace bfblas {
 namespace {
@@ -29,15 +29,15 @@ template <int Order>
   given.order = Order;
   QuietCall call(interface);
   const Problem problem = check_shape(call, given, kColumnMajorNumbers);
-  if (call.has_fault() || !is_tiny(problem, backend) || !tiny::is_usual(problem)) return false;
-  tiny::multiply_usual(problem, backend);
+  if (call.has_fault() || !is_tiny(problem, backend)) return false;
+  multiply_tiny(problem, backend);
   return true;
 }
 
 // Inlined into each entry point, so that a tiny product's arguments stay in registers.
 [[gnu::always_inline]] inline void gemm(const Routine& routine, Interface interface, const GemmArguments& given) {
   const Settings* settings = quiet_settings();
-  if (given.c_type == Type::kF32 && settings && given.a && given.b && given.c && surely_fits(given)) {
+  if (settings && given.a && given.b && given.c && surely_fits(given)) {
     if (given.order == CblasRowMajor && try_tiny_gemm<CblasRowMajor>(interface, given, *settings->backend)) return;
     if (given.order == CblasColMajor && try_tiny_gemm<CblasColMajor>(interface, given, *settings->backend)) return;
   }

@@ -8,7 +8,6 @@
 #include "bfblas.h"
 #include "kernels/backend.h"
 
-
 #define BFBLAS_EXPORT extern "C" __attribute__((visibility("default")))
 
 // DEFINE takes the integer type, the CBLAS name, the Fortran name and whatever follows.

@@ -2,25 +2,25 @@
 #include <array>
 #include <numeric>
 
-#include "lib/call.h"
+#include "lib/api/call.h"
+#include "lib/driver.h"
 #include "lib/strided.h"
-#include "threading/team.h"
 
 namespace bfblas {
 namespace {
 
 // A long vector is cut at points that depend on its length alone, so that a dot product has the same bits on any
 // number of threads.
-class Pieces {
+class Segments {
  public:
   static constexpr Index kMost = 256;
   static constexpr Index kLeastSize = 16 << 10;
 
-  explicit Pieces(Index n) : n_(n), size_(std::max(kLeastSize, round_up(ceil_div(n, kMost), kChunk))) {}
+  explicit Segments(Index n) : n_(n), size_(std::max(kLeastSize, round_up(ceil_div(n, kMost), kBufferSize))) {}
 
   Index count() const { return n_ <= size_ ? 1 : ceil_div(n_, size_); }
 
-  // Calls visit(index, range) for each piece, on as many threads as pay.
+  // Calls visit(index, range) for each segment, on as many threads as pay.
   template <class Visit>
   Shared run(Index element_bytes, bool in_order, const Settings& settings, Visit visit) const {
     if (n_ <= kLeastSize) [[likely]] {
@@ -28,18 +28,11 @@ class Pieces {
       return {};
     }
     constexpr double kByteNs = 1.0 / 128;
-    const Index pieces = count();
-    const auto visit_all = [&](Index first, Index end) {
-      for (Index i = first; i < end; ++i) visit(i, Range{i * size_, std::min(n_, (i + 1) * size_)});
+    const auto visit_all = [&](Range share) {
+      for (Index i = share.first; i < share.end; ++i) visit(i, Range{i * size_, std::min(n_, (i + 1) * size_)});
     };
-    if (!in_order) {
-      const Team team(static_cast<double>(n_ * element_bytes) * kByteNs, settings.eager_threads);
-      if (const Index tasks = std::min<Index>(team.size(), pieces); tasks > 1) {
-        return team.run(tasks, ScratchLease(),
-                        [&](Index task, std::byte*) { visit_all(pieces * task / tasks, pieces * (task + 1) / tasks); });
-      }
-    }
-    visit_all(0, pieces);
+    if (!in_order) return share_out(count(), static_cast<double>(n_ * element_bytes) * kByteNs, settings, visit_all);
+    visit_all({0, count()});
     return {};
   }
 
@@ -72,19 +65,19 @@ Strided<T> strided(T* vector, Index n, Index increment) {
   check_vector(call, {{"y", 4}, {"incy", 5}}, n, y, incy);
   if (call.refused()) return 0;
   const auto xs = strided(x, n, incx), ys = strided(y, n, incy);
-  const Pieces pieces(n);
-  std::array<float, Pieces::kMost> sums;
+  const Segments segments(n);
+  std::array<float, Segments::kMost> sums;
   run_logged(kRoutine.name, {.n = n}, [&](const Settings& settings) {
-    return pieces.run(4, false, settings, [&](Index piece, Range range) {
+    return segments.run(4, false, settings, [&](Index segment, Range range) {
       float sum = 0;
-      for_each_chunk(range, xs.is_contiguous() && ys.is_contiguous(), [&](Range chunk) {
-        bf16 x_buffer[kChunk], y_buffer[kChunk];
-        sum += settings.backend->vectors.dot(xs.read(chunk, x_buffer), ys.read(chunk, y_buffer), chunk.size());
+      for_each_span(range, xs.is_contiguous() && ys.is_contiguous(), [&](Range span) {
+        bf16 x_buffer[kBufferSize], y_buffer[kBufferSize];
+        sum += settings.backend->vectors.dot(xs.read(span, x_buffer), ys.read(span, y_buffer), span.size());
       });
-      sums[piece] = sum;
+      sums[segment] = sum;
     });
   });
-  return std::accumulate(sums.begin() + 1, sums.begin() + pieces.count(), sums[0]);
+  return std::accumulate(sums.begin() + 1, sums.begin() + segments.count(), sums[0]);
 }
 
 [[gnu::noinline]] void general_scale(Index n, bf16 alpha, bf16* x, Index incx) {
@@ -95,11 +88,11 @@ Strided<T> strided(T* vector, Index n, Index increment) {
   if (call.refused()) return;
   const auto xs = strided(x, n, incx);
   run_logged(kRoutine.name, {.n = n}, [&](const Settings& settings) {
-    return Pieces(n).run(6, false, settings, [&](Index, Range range) {
-      for_each_chunk(range, xs.is_contiguous(), [&](Range chunk) {
-        bf16 buffer[kChunk];
-        settings.backend->vectors.scale(scalar_value(alpha), xs.read(chunk, buffer), chunk.size());
-        xs.write(chunk, buffer);
+    return Segments(n).run(6, false, settings, [&](Index, Range range) {
+      for_each_span(range, xs.is_contiguous(), [&](Range span) {
+        bf16 buffer[kBufferSize];
+        settings.backend->vectors.scale(scalar_value(alpha), xs.read(span, buffer), span.size());
+        xs.write(span, buffer);
       });
     });
   });
@@ -116,17 +109,18 @@ template <auto Kernel, class In, class Out>
   run_logged(routine.name, {.n = n}, [&](const Settings& settings) {
     // With an increment of 0 the last value must win, and a conversion in place must go from the front.
     const bool in_order = incout == 0 || static_cast<const void*>(in) == out;
-    return Pieces(n).run(sizeof(In) + sizeof(Out), in_order, settings, [&](Index, Range range) {
+    return Segments(n).run(sizeof(In) + sizeof(Out), in_order, settings, [&](Index, Range range) {
       convert_range(settings.backend->vectors.*Kernel, strided(in, n, incin), strided(out, n, incout), range);
     });
   });
 }
 
-// Null unless the call is valid, contiguous and one piece, with nothing to log. Then the kernel is all there is to do.
+// Null unless the call is valid, contiguous and one segment, with nothing to log. Then the kernel is all there is to
+// do.
 [[gnu::always_inline]] inline const VectorKernels* direct_kernels(Index n, const void* x, Index incx, const void* y,
                                                                   Index incy) {
   const Settings* settings = quiet_settings();
-  const bool direct = settings && n > 0 && n <= Pieces::kLeastSize && x && incx == 1 && y && incy == 1;
+  const bool direct = settings && n > 0 && n <= Segments::kLeastSize && x && incx == 1 && y && incy == 1;
   return direct ? &settings->backend->vectors : nullptr;
 }
 

@@ -1,5 +1,5 @@
-// bfblas_pack and bfblas_linear.
-#include "lib/call.h"
+// Packed weights and linear layers.
+#include "lib/api/call.h"
 #include "lib/driver.h"
 #include "lib/weights.h"
 
@@ -25,11 +25,14 @@ BFBLAS_EXPORT bfblas_status bfblas_pack(bfblas_weights** out, bfblas_type type, 
       return BFBLAS_BAD_SIZE;
     }
   }
-  bfblas_weights* weights = allocate_weights(*settings().backend, n, k);
-  if (!weights) return BFBLAS_OUT_OF_MEMORY;
   const WeightsSource source = {static_cast<Type>(type), w, n > 1 ? n_stride : 0, k > 1 ? k_stride : 1};
-  run_logged("pack", {.n = n, .k = k},
-             [&](const Settings& current) { return fill_weights(*weights, source, current); });
+  bfblas_weights* weights = nullptr;
+  run_logged("pack", {.n = n, .k = k}, [&](const Settings& current) {
+    Shared shared;
+    weights = pack_weights(source, n, k, current, shared);
+    return shared;
+  });
+  if (!weights) return BFBLAS_OUT_OF_MEMORY;
   *out = weights;
   return BFBLAS_SUCCESS;
 }
@@ -47,19 +50,58 @@ BFBLAS_EXPORT bfblas_status bfblas_linear(const bfblas_weights* weights, int64_t
     return BFBLAS_BAD_SIZE;
   if (m > 0 && n > 0 && (!y || (!x && k > 0))) return BFBLAS_NULL_POINTER;
 
-  const bool floats = x_type == BFBLAS_F32;
-  const Problem problem = {
-      .m = m,
-      .n = n,
-      .k = k,
-      .a = {floats ? nullptr : static_cast<const bf16*>(x), m > 1 ? ldx : 0, 1},
-      .b = {reinterpret_cast<const bf16*>(weights->panels), 0, 0},
-      .out = {y, m > 1 ? ldy : 0, 1, 1, 0, bias, static_cast<Type>(y_type), static_cast<Activation>(activation), {}},
-      .a_floats = floats ? static_cast<const float*>(x) : nullptr,
-      .weights_stride = weights->stride};
+  if (m == 0 || n == 0) return BFBLAS_SUCCESS;
+
   run_logged("linear", {m, n, k}, [&](Settings current) {
     current.backend = weights->backend;
-    return multiply(problem, current);
+    Shared shared;
+    for (const PackedColumns& part : weights->parts) {
+      const Index first = part.columns.first;
+      if (part.columns.size() == 0) continue;
+      const Problem problem = {.m = m,
+                               .n = part.columns.size(),
+                               .k = k,
+                               .a = {x, m > 1 ? ldx : 0, 1, x_type == BFBLAS_F32 ? Storage::kF32 : Storage::kBf16},
+                               .b = {&part.weights, 0, part.weights.nr == 1 ? 1 : 0, Storage::kWeights},
+                               .out = {static_cast<char*>(y) + first * bytes_of(y_type),
+                                       m > 1 ? ldy : 0,
+                                       1,
+                                       1,
+                                       0,
+                                       bias ? bias + first : nullptr,
+                                       static_cast<Type>(y_type),
+                                       static_cast<Activation>(activation),
+                                       {}}};
+      shared = wider(shared, multiply(problem, current));
+    }
+    return shared;
+  });
+  return BFBLAS_SUCCESS;
+}
+
+BFBLAS_EXPORT int64_t bfblas_weights_bytes(const bfblas_weights* weights) { return weights ? bytes_held(*weights) : 0; }
+
+BFBLAS_EXPORT bfblas_status bfblas_unpack(const bfblas_weights* weights, int64_t count, const int64_t* rows,
+                                          bfblas_type type, void* out, int64_t ldo) {
+  if (!weights) return BFBLAS_NULL_POINTER;
+  if (!is_type(type)) return BFBLAS_BAD_TYPE;
+  if (count < 0 || count > kMostBytes / 8) return BFBLAS_BAD_SIZE;
+  const Index n = weights->n, k = weights->k;
+  if (ldo < k) return BFBLAS_BAD_STRIDE;
+  if (!fits_in_memory(count, ldo, k, bytes_of(type))) return BFBLAS_BAD_SIZE;
+  if (count > 0 && k > 0 && !out) return BFBLAS_NULL_POINTER;
+  if (rows ? std::any_of(rows, rows + count, [&](Index row) { return row < 0 || row >= n; }) : count > n)
+    return BFBLAS_BAD_ROW;
+  if (k == 0) return BFBLAS_SUCCESS;
+
+  run_logged("unpack", {.k = k, .count = count}, [&](const Settings& current) {
+    constexpr double kValueNs = 0.7;
+    return share_out(count, static_cast<double>(count * k) * kValueNs, current, [&](Range share) {
+      for (Index i = share.first; i < share.end; ++i) {
+        unpack_row(*weights, rows ? rows[i] : i, static_cast<Type>(type),
+                   static_cast<char*>(out) + i * ldo * bytes_of(type));
+      }
+    });
   });
   return BFBLAS_SUCCESS;
 }
@@ -79,9 +121,11 @@ BFBLAS_EXPORT const char* bfblas_status_string(bfblas_status status) {
     case BFBLAS_BAD_SIZE:
       return "a size is negative, or a matrix is too large to fit in memory";
     case BFBLAS_BAD_STRIDE:
-      return "ldx is less than k, or ldy is less than n";
+      return "ldx or ldo is less than k, or ldy is less than n";
     case BFBLAS_OUT_OF_MEMORY:
       return "out of memory";
+    case BFBLAS_BAD_ROW:
+      return "a row is not one of the weights'";
     case BFBLAS_BAD_THREADING:
       return "the threading is not a bfblas_threading, or an executor has no threads";
   }

@@ -1,5 +1,5 @@
 // The threads, the backend's name and the version.
-#include "lib/abi.h"
+#include "lib/api/abi.h"
 #include "lib/settings.h"
 #include "threading/team.h"
 

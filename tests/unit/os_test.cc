@@ -1,5 +1,3 @@
-#include "os/cgroup.h"
-
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -7,6 +5,8 @@
 #include <fstream>
 #include <map>
 
+#include "os/cache.h"
+#include "os/cgroup.h"
 #include "os/pages.h"
 
 namespace bfblas {
@@ -75,6 +75,22 @@ TEST(CgroupQuota, IsAbsentWhenUnlimitedMissingOrMalformed) {
   }
   EXPECT_EQ(v1_quota("-1\n"), std::nullopt);
   EXPECT_EQ(quota_with({}), std::nullopt);
+}
+
+TEST(L2, IsEachCpusShareOfItsOwnCache) {
+  const auto share_of = [](int cpu) {
+    return read_from({{"/sys/devices/system/cpu/cpu0/cache/index2/size", "4096K\n"},
+                      {"/sys/devices/system/cpu/cpu0/cache/index2/shared_cpu_list", "0-3\n"},
+                      {"/sys/devices/system/cpu/cpu4/cache/index2/size", "2048K\n"},
+                      {"/sys/devices/system/cpu/cpu4/cache/index2/shared_cpu_list", "4\n"},
+                      {"/sys/devices/system/cpu/cpu5/cache/index2/size", "1280K\n"},
+                      {"/sys/devices/system/cpu/cpu5/cache/index2/shared_cpu_list", "5,37\n"}},
+                     [&](const char* root) { return l2_share_bytes(cpu, root) >> 10; });
+  };
+  EXPECT_EQ(share_of(0), 1024);
+  EXPECT_EQ(share_of(4), 2048);
+  EXPECT_EQ(share_of(5), 640);
+  EXPECT_EQ(share_of(6), 1024);
 }
 
 TEST(NumaNodes, AreThoseWithMemoryAndOneOfTheCpus) {
