@@ -244,8 +244,10 @@ def test_bad_input_changes_nothing(pair):
 def test_raw_access_is_refused(pair):
     weight = pair[1].mix.weight
     alias = torch.zeros(8, 8, dtype=weight.dtype)
-    alias.data = weight.data
-    for access in (weight.data_ptr, alias.sum, lambda: torch.from_dlpack(weight.detach())):
+    with pytest.raises(RuntimeError, match="incompatible tensor type"):
+        alias.data = weight.data
+    assert not alias.any()
+    for access in (weight.data_ptr, lambda: torch.from_dlpack(weight.detach())):
         with pytest.raises(RuntimeError, match="no plain memory"):
             access()
 

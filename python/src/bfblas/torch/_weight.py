@@ -5,7 +5,7 @@ operator wrote to it. A view shares its base's key, so that a write through any 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,6 @@ from ._ops import make_key
 
 aten = torch.ops.aten
 TYPES = (torch.bfloat16, torch.float32)
-_NO_MEMORY = "weights packed by bfblas have no plain memory to point to; use weight.clone()"
 
 
 class Packing(NamedTuple):
@@ -47,8 +46,8 @@ class PackedWeight(Tensor):
     ) -> "PackedWeight":
         self: PackedWeight = Tensor._make_wrapper_subclass(cls, size, stride, offset, dtype=dtype, device=key.device)
         self.key, self.packing, self.by_input = key, packing, None
-        # Code that goes round the dispatcher, as `plain.data = packed` does, would otherwise read a null pointer.
-        torch._C._set_storage_data_ptr_access_error_msg(torch._C._storage_address(self), _NO_MEMORY)
+        # Compiled code that goes round the dispatcher would otherwise be given a null pointer.
+        torch._C._set_throw_on_mutable_data_ptr(self)
         if offset == 0 and dtype == packing.dtype:
             shape = (packing.outputs, packing.inputs)
             steps = (1, packing.outputs) if packing.by_input else (packing.inputs, 1)
@@ -114,6 +113,11 @@ class PackedWeight(Tensor):
         else:
             torch.utils.swap_tensors(self, nn.Parameter(value, self.requires_grad))
 
+    def data_ptr(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise RuntimeError("weights packed by bfblas have no plain memory to point to; use weight.clone()")
+
+    __dlpack__ = data_ptr
+
     def tolist(self) -> Any:
         return self.plain().tolist()
 
@@ -146,6 +150,18 @@ class PackedWeight(Tensor):
             key = make_key(self.key.weights)
             twin = PackedWeight(key, self.packing, self.shape, self.stride(), self.storage_offset(), self.dtype)
             return _as_parameter(twin, self.requires_grad)
+
+
+def _may_become_data(tensor: Tensor, data: Tensor) -> bool:
+    """PyTorch asks this at `tensor.data = data`. A plain tensor would take over a storage that has no memory."""
+    if isinstance(data, PackedWeight) and not isinstance(tensor, PackedWeight):
+        return False
+    return bool(aten._has_compatible_shallow_copy_type.default.decompose(tensor, data))
+
+
+# This key comes before autograd, which would answer without asking the subclass. Plain tensors do not have it.
+_library = torch.library.Library("aten", "IMPL")
+_library.impl("_has_compatible_shallow_copy_type", _may_become_data, "PythonTLSSnapshot")
 
 
 def can_pack(tensor: object) -> bool:
