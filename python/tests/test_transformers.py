@@ -24,7 +24,7 @@ def make(kind, dtype=torch.float32):
     torch.manual_seed(0)
     extra = {} if kind == "gpt2" else {"intermediate_size": 48, "num_key_value_heads": 2, "head_dim": 8}
     config = transformers.AutoConfig.for_model(kind, tie_word_embeddings=True, **SIZES, **extra)
-    auto = transformers.AutoModel if kind == "bert" else transformers.AutoModelForCausalLM
+    auto = transformers.AutoModel if kind in ("bert", "vit") else transformers.AutoModelForCausalLM
     return auto.from_config(config).to(dtype).eval()
 
 
@@ -76,7 +76,7 @@ def test_compile(kind):
     assert_close(compiled(TOKENS, use_cache=False).logits, model(TOKENS).logits, atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("kind", "workload"), [("llama", "decode"), ("bert", "query")])
+@pytest.mark.parametrize(("kind", "workload"), [("llama", "decode"), ("bert", "query"), ("vit", "batch")])
 def test_the_comparison_runs(kind, workload, tmp_path):
     make(kind).save_pretrained(tmp_path)
     plot = tmp_path / "plot.svg"

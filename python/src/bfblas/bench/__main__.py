@@ -17,7 +17,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m bfblas.bench", description="Compares bfblas.torch.optimize with stock PyTorch in fp32 and bf16."
     )
-    parser.add_argument("model", help="the name or folder of a Hugging Face language model or text encoder")
+    parser.add_argument("model", help="the name or folder of a Hugging Face model of text or images")
     parser.add_argument("--threads", type=positive, help="default: PyTorch's own count")
     parser.add_argument("--rounds", type=positive, default=5, help="default: %(default)s")
     parser.add_argument("--tokens", type=positive, default=128, help="the length of a prompt; default: %(default)s")

@@ -26,21 +26,28 @@ class Workload:
 
 
 class Subject:
-    """A language model, or an encoder of text."""
+    """A language model, or any other model of text or images."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.config = transformers.AutoConfig.from_pretrained(name)
-        if self.config.is_encoder_decoder or not hasattr(self.config.get_text_config(), "vocab_size"):
-            raise ValueError("only language models and text encoders can be compared")
         classes = self.config.architectures or []
         self.generates = any(each.endswith(("ForCausalLM", "LMHeadModel")) for each in classes)
+        # A model without values is enough to say what it takes.
+        with torch.device("meta"):
+            self.input = self._auto().from_config(self.config).main_input_name
+        if self.input not in ("input_ids", "pixel_values"):
+            raise ValueError(f"the model takes {self.input}, and only tokens and images can be made up")
+
+    def _auto(self) -> Any:
+        return transformers.AutoModelForCausalLM if self.generates else transformers.AutoModel
 
     def load(self, dtype: torch.dtype) -> Any:
-        auto = transformers.AutoModelForCausalLM if self.generates else transformers.AutoModel
-        return auto.from_pretrained(self.name, dtype=dtype).eval()
+        return self._auto().from_pretrained(self.name, dtype=dtype).eval()
 
     def workloads(self, length: int) -> list[Workload]:
+        if self.input == "pixel_values":
+            return [self._whole(f"batch {BATCH}", self._images(BATCH)), self._whole("query 1", self._images(1))]
         needed = length + DECODED_TOKENS if self.generates else max(length, QUERY_TOKENS)
         if needed > (limit := getattr(self.config, "max_position_embeddings", needed)):
             raise ValueError(f"the workloads need {needed} positions, and the model has {limit}")
@@ -50,11 +57,26 @@ class Subject:
                 Workload(f"prefill {length}", lambda model: lambda: model(prompt).logits),
                 Workload(f"decode {DECODED_TOKENS}", lambda model: _decode(model, prompt, rest)),
             ]
-        batch, query = self._tokens(BATCH, length), self._tokens(1, QUERY_TOKENS)
         return [
-            Workload(f"batch {BATCH}x{length}", lambda model: lambda: model(batch)[0]),
-            Workload(f"query 1x{QUERY_TOKENS}", lambda model: lambda: model(query)[0]),
+            self._whole(f"batch {BATCH}x{length}", self._tokens(BATCH, length)),
+            self._whole(f"query 1x{QUERY_TOKENS}", self._tokens(1, QUERY_TOKENS)),
         ]
+
+    def _whole(self, name: str, data: Tensor) -> Workload:
+        """One pass through the model, and through its decoder too if it has one."""
+
+        def prepare(model: Any) -> Callable[[], Tensor]:
+            inputs = {self.input: data.to(model.dtype) if data.is_floating_point() else data}
+            if self.config.is_encoder_decoder and self.input == "input_ids":
+                inputs["decoder_input_ids"] = data
+            return lambda: model(**inputs)[0]
+
+        return Workload(name, prepare)
+
+    def _images(self, count: int) -> Tensor:
+        size, channels = getattr(self.config, "image_size", 224), getattr(self.config, "num_channels", 3)
+        sides = (size, size) if isinstance(size, int) else size
+        return torch.randn(count, channels, *sides, generator=torch.Generator().manual_seed(0))
 
     def _tokens(self, rows: int, length: int) -> Tensor:
         """Text gives the error that users will see, but a model without a tokenizer can still be timed."""
