@@ -7,7 +7,7 @@
 
 #include "kernels/cpu.h"
 #include "kernels/select.h"
-#include "lib/settings.h"
+#include "lib/tiny.h"
 #include "peak.h"
 #include "worker/operands.h"
 
@@ -16,7 +16,7 @@ namespace {
 void square_product(benchmark::State& state, const bfblas::Backend* backend, double peak_gflops) {
   const auto size = static_cast<int>(state.range(0));
   const auto threads = static_cast<int>(state.range(1));
-  bfblas::settings().backend = backend;
+  bfblas::use_backend(backend);
   bfblas_set_num_threads(threads);
 
   const bench::Call call{.m = size, .n = size, .k = size};

@@ -43,6 +43,8 @@ target_compile_definitions(bfblas_core PRIVATE BFBLAS_VERSION="${PROJECT_VERSION
 # hand; the compiler would only add wide loads of structs, which stall on the narrow stores that filled them.
 target_compile_options(bfblas_core PRIVATE ${exact_arithmetic} -ffp-contract=off -fno-tree-vectorize
                                            -fno-tree-slp-vectorize $<$<CONFIG:Release>:-O2>)
+# g++ for Arm would otherwise keep a tiny product's Problem in memory, and copy it there.
+target_compile_options(bfblas_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=256>)
 target_link_libraries(bfblas_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # The library needs no C++ runtime, so a preload puts none in front of the host's. ThreadSanitizer does not model the one
 # fence in threading/, which orders no data.

@@ -104,7 +104,8 @@ struct Block {
   Index ldc;
   float alpha, beta;
   bool b_overlaps;  // for kPacked: a last panel that is not full holds the last nr columns, instead of padding
-  // Whether the operands are too large for L2. If so, kPacked and kAlong prefetch `upcoming`, and the others B.
+  // Whether the operands are too large for L2. If so, kAcross, kDot and one row of tiles on chunks prefetch B.
+  // Others prefetch `upcoming`.
   bool prefetches;
   Upcoming upcoming;
   // For the forms that read chunks.
@@ -138,6 +139,7 @@ struct Blocking {
 struct Limits {
   Index most_m = INT64_MAX;
   Index most_tiny_m = most_m;  // B then stays in L1, where reading it again costs little
+  Index most_n = INT64_MAX, most_k = INT64_MAX;
   Index least_m = 1, least_n = 1, least_k = 1;
 };
 
@@ -206,7 +208,7 @@ enum Feature : std::uint16_t {
 };
 
 struct Backend {
-  static constexpr int kMostKernels = 10;
+  static constexpr int kMostKernels = 16;
 
   const char* name;
   unsigned features;

@@ -38,6 +38,8 @@ constexpr Kernel kKernels[] = {
     tile_kernel<Portable, Form::kAcross>({4, 8, 8}, {.a_along = 3, .a_across = 1.5, .b_across = 0.5}, {.most_m = 8}),
     tile_kernel<Portable, Form::kWeights>({4, 8, 256}, {.a_along = 3, .b_across = 0.5}, {.most_m = 8}),
     tile_kernel<Portable, Form::kCompressed>({4, 8, 256}, {.a_along = 3, .b_across = 5.5}, {.most_m = 4}),
+    narrow_kernel<Portable>(2),
+    shallow_kernel<Portable>(1),
     dot_kernel<Portable>(8, {.product = 1.3, .a_along = 0.5, .a_across = 4.5, .expand = 5, .sum = 12}),
 };
 

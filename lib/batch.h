@@ -76,8 +76,8 @@ class BatchRunner {
     if (!has_products(problem)) {
       for_each_product([&](Range) { finish_without_products(problem, {0, problem.m}, backend); });
     } else if (is_tiny(problem, backend)) {
-      const Choice choice = tiny::recall(problem, backend);
-      const EngineScope engine(backend.kernels[choice.kernel]);
+      const Choice choice = choose_tiny(problem, settings_);
+      const EngineScope engine(backend.kernels[choice.kernel()]);
       for_each_product([&](Range portions) {
         if (portions.first == 0) multiply_tiny(problem, backend, choice);
       });

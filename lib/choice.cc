@@ -7,6 +7,7 @@ namespace {
 
 // A call of a packer or of finish(), however little it has to do. Measured on Zen 5.
 constexpr float kPackCallNs = 5, kFinishCallNs = 12;
+constexpr float kStepLatencyNs = 1.2F;
 
 bool takes_weights(const Kernel& kernel, const Weights& weights) {
   if (reads_chunks(kernel.form)) {
@@ -23,7 +24,7 @@ bool takes(const Kernel& kernel, const Problem& problem) {
   }
   const bool is_tiny = problem.n <= kTinySide && problem.k <= kTinySide;
   if (problem.m > (is_tiny ? limits.most_tiny_m : limits.most_m) || problem.m < limits.least_m) return false;
-  if (problem.n < limits.least_n || problem.k < limits.least_k || reads_chunks(kernel.form)) return false;
+  if (problem.n < limits.least_n || problem.n > limits.most_n || problem.k > limits.most_k || problem.k < limits.least_k || reads_chunks(kernel.form)) return false;
   return kernel.form == Form::kPacked ||
          (!skips_half(problem) && lies_along(problem.b) != (kernel.form == Form::kAcross));
 }
@@ -39,15 +40,15 @@ float weigh_a(const Kernel& kernel, const Problem& problem, float scatter, Choic
   if (lies_along(problem.a)) {
     constexpr Index kRowsWorthAligning = 3, kColumnsWorthAligning = 256;
     const bool aligns = kernel.aligns_a && problem.m >= kRowsWorthAligning && problem.n >= kColumnsWorthAligning;
-    choice.packs_a = !kernel.reads_a_in_place || problem.a.storage != Storage::kBf16 || aligns;
-    return !choice.packs_a ? 0 : kernel.costs.a_along * (layout.mr > 1 ? padding : 1);
+    const bool packs = choice.set_if(!kernel.reads_a_in_place || problem.a.storage != Storage::kBf16 || aligns, Choice::kPacksA);
+    return !packs ? 0 : kernel.costs.a_along * (layout.mr > 1 ? padding : 1);
   }
-  choice.packs_a = true;
+  choice.bits |= Choice::kPacksA;
   if (problem.m == 1 && layout.mr == 1) return scatter;
   // Units save transposing A, but then each step of a tile reads a new cache line of it, so they suit a single pass.
-  choice.a_in_units = kernel.pack_a_units && problem.n <= kernel.blocking.tile_columns;
+  choice.set_if(kernel.pack_a_units && problem.n <= kernel.blocking.tile_columns, Choice::kAInUnits);
   constexpr float kShareOfUnits = 0.3F;
-  return kernel.costs.a_across * padding * (choice.a_in_units ? kShareOfUnits : 1);
+  return kernel.costs.a_across * padding * (choice.a_in_units() ? kShareOfUnits : 1);
 }
 
 // The same for B.
@@ -55,35 +56,39 @@ float weigh_b(const Kernel& kernel, const Problem& problem, Choice& choice) {
   const Costs& costs = kernel.costs;
   const Weights* weights = weights_of(problem.b);
   if (weights && !reads_chunks(kernel.form)) {
-    choice.packs_b = weights->compressed || kernel.layout.element_bytes != 2;
+    choice.set_if(weights->compressed || kernel.layout.element_bytes != 2, Choice::kPacksB);
     // Only the kernels that read chunks keep enough loads in flight for weights that come from memory.
     constexpr Index kCachedWeights = 256 << 10;
     constexpr float kStall = 4;
     return (weights->compressed ? costs.expand : 0) + (kernel.layout.element_bytes != 2 ? costs.b_across : 0) +
            (problem.n * problem.k > kCachedWeights ? kStall : 0);
   }
-  choice.packs_b = kernel.form == Form::kPacked;
-  const float passes =
-      choice.packs_b ? 1 : std::max(1.F, static_cast<float>(problem.m) / static_cast<float>(kernel.blocking.tile_rows));
+  choice.set_if(kernel.form == Form::kPacked, Choice::kPacksB);
+  // A packer goes along K in whole runs.
+  if (choice.packs_b()) return lies_along(problem.b) ? costs.b_along * waste(problem.k, kernel.layout.run) : costs.b_across;
+  const float passes = std::max(1.F, static_cast<float>(problem.m) / static_cast<float>(kernel.blocking.tile_rows));
   return (lies_along(problem.b) ? costs.b_along : costs.b_across) * passes;
 }
 
 Estimate weigh(const Backend& backend, int index, const Problem& problem) {
   const Kernel& kernel = backend.kernels[index];
   const Layout& layout = kernel.layout;
-  Choice choice = {static_cast<std::uint8_t>(index), false, false, false, false};
+  Choice choice = {static_cast<std::uint32_t>(index)};
   const float ns = 1 / kernel.multiply_adds_per_ns, columns = waste(problem.n, layout.nr);
   const float a = weigh_a(kernel, problem, backend.scatter_ns * kernel.multiply_adds_per_ns, choice);
   const float b = weigh_b(kernel, problem, choice);
   // More than four rows of a transposed output are turned a square at a time.
   const bool scatters = problem.out.column_stride != 1;
   const float scatter_ns = !scatters ? 0 : problem.m > 4 ? backend.scatter_ns / 3 : backend.scatter_ns;
+  const float product_ns = kernel.costs.product * waste(problem.m, layout.sum_rows) * columns * waste(problem.k, layout.kr) * ns;
+  // With few sums, each step along K waits for the one before.
+  const float latency_ns = kStepLatencyNs / (static_cast<float>(problem.m) * static_cast<float>(problem.n) * static_cast<float>(layout.kr));
   const Prices prices = {
-      .product = kernel.costs.product * waste(problem.m, layout.sum_rows) * columns * waste(problem.k, layout.kr) * ns,
+      .product = std::max(product_ns, latency_ns),
       .a = a * ns,
       .b = b * columns * ns,
       .out = kernel.costs.sum * ns + scatter_ns,
-      .start = kernel.costs.start_ns + kPackCallNs * static_cast<float>(choice.packs_a + choice.packs_b) +
+      .start = kernel.costs.start_ns + kPackCallNs * static_cast<float>(choice.packs_a() + choice.packs_b()) +
                (scatters ? kFinishCallNs : 0)};
   return {choice, prices,
           prices.total(static_cast<float>(problem.m), static_cast<float>(problem.n), static_cast<float>(problem.k))};
@@ -93,8 +98,8 @@ Estimate weigh(const Backend& backend, int index, const Problem& problem) {
 // make a thin side A, or to let a long side along K be read in place as A where it would be packed as B.
 bool may_gain_from_swap(const Kernel& kernel, const Problem& swapped) {
   constexpr Index kMostColumnsForAnInPlaceA = 256;
-  if (kernel.reads_a_in_place && lies_along(swapped.a) && swapped.n <= kMostColumnsForAnInPlaceA) return true;
-  return swapped.m < swapped.n && swapped.m <= kFewRows;
+  if (kernel.reads_a_in_place && lies_along(swapped.a) && swapped.n <= kMostColumnsForAnInPlaceA && swapped.m > kTinySide) return true;
+  return 2 * swapped.m <= swapped.n && swapped.m <= kFewRows;
 }
 
 }  // namespace
@@ -107,7 +112,7 @@ Estimate choose(const Problem& problem, const Backend& backend) {
         continue;
       if (const Estimate estimate = weigh(backend, i, oriented); estimate.ns < best.ns) {
         best = estimate;
-        best.choice.swapped = swapped;
+        best.choice.set_if(swapped, Choice::kSwapped);
       }
     }
   };

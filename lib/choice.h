@@ -6,12 +6,26 @@
 
 namespace bfblas {
 
+// One word, so that a tiny product can remember it.
 struct Choice {
-  std::uint8_t kernel;  // among the backend's
-  bool swapped : 1;     // the rest is about transposed(problem)
-  bool packs_a : 1;
-  bool a_in_units : 1;  // by pack_a_units
-  bool packs_b : 1;     // or expands it
+  enum : std::uint32_t { kPacksA = 1 << 4, kPacksB = 1 << 5, kAInUnits = 1 << 6, kSwapped = 1 << 7 };
+  // The choices that the kernel and the first two flags make up.
+  static constexpr std::uint32_t kUsualCount = kAInUnits;
+  static_assert(Backend::kMostKernels <= kPacksA);
+
+  std::uint32_t bits;
+
+  int kernel() const { return bits % kPacksA; }        // among the backend's
+  bool swapped() const { return bits & kSwapped; }  // the rest is about transposed(problem)
+  bool packs_a() const { return bits & kPacksA; }
+  bool a_in_units() const { return bits & kAInUnits; }  // by pack_a_units
+  bool packs_b() const { return bits & kPacksB; }       // or expands it
+
+  // Returns `holds`.
+  bool set_if(bool holds, std::uint32_t flag) {
+    bits |= holds ? flag : 0;
+    return holds;
+  }
 };
 
 // Estimated nanoseconds on one thread.

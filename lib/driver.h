@@ -24,7 +24,7 @@ Shared multiply_general(const Problem& problem, const Settings& settings);
 
 inline Shared multiply(const Problem& problem, const Settings& settings) {
   if (!is_tiny(problem, *settings.backend)) return multiply_general(problem, settings);
-  multiply_tiny(problem, *settings.backend);
+  multiply_tiny(problem, *settings.backend, choose_tiny(problem, settings));
   return {};
 }
 

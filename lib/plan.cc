@@ -61,7 +61,7 @@ Index depth_packed(const Problem& problem, const Plan& plan) {
   Index kc = plan.kernel->blocking.kc;
   // When B is narrow, A is the stream, and is best read in long lines.
   constexpr Index kNarrowBlockBytes = 256 << 10;
-  if (!plan.choice.packs_a) kc = std::max(kc, kNarrowBlockBytes / (2 * round_up(problem.n, kLineUnit)));
+  if (!plan.choice.packs_a()) kc = std::max(kc, kNarrowBlockBytes / (2 * round_up(problem.n, kLineUnit)));
   // An operand across K is a short stretch of many rows, each perhaps on a page of its own. The prefetchers follow only
   // so many of them, and fewer still fit the caches if they are a power of two apart.
   if (!lies_along(problem.b) && problem.m <= kFewRows && !has_short_rows(problem.n))
@@ -92,7 +92,7 @@ Index usual_columns(const Problem& problem, const Plan& plan, Index kc, Index l2
   if (kernel.form == Form::kDot || kernel.form == Form::kAcross) return kMostColumns;
   const Index tile = std::lcm<Index>(kernel.blocking.tile_columns, kLineUnit);
   // Panels of weights are read to their ends before the next are begun, which keeps each a single stream.
-  if (reads_chunks(kernel.form)) return problem.k <= kc ? kMostColumns : 2 * tile;
+  if (reads_chunks(kernel.form) && problem.m <= kernel.blocking.tile_rows) return problem.k <= kc ? kMostColumns : 2 * tile;
   // Half of L2 for a block that many rows reuse. With few rows, smaller blocks start sooner.
   const Index bytes = problem.m <= kFewRows ? kStreamBytes : std::clamp<Index>(l2_bytes / 2, kStreamBytes, 1 << 20);
   // After a short K, finishing the sums is much of the work, and it is quick only while a row of tiles stays in L1.
@@ -101,12 +101,12 @@ Index usual_columns(const Problem& problem, const Plan& plan, Index kc, Index l2
 }
 
 Index usual_rows(const Problem& problem, const Plan& plan, Index nc, Index kc) {
-  if (plan.kernel->form == Form::kDot && !weights_of(problem.b)) return kLineUnit;
+  if (plan.kernel->form == Form::kDot) return weights_of(problem.b) ? 256 : kLineUnit;
   // A multiple of every tile's height.
   const Index rows = std::lcm<Index>(48, plan.kernel->blocking.tile_rows);
   // A row of A across K should fill whole cache lines. And short lines get more rows, so that a block is worth its
   // call.
-  const bool is_transposed = !lies_along(problem.a) && !plan.choice.a_in_units;
+  const bool is_transposed = !lies_along(problem.a) && !plan.choice.a_in_units();
   return std::max(is_transposed ? 192 : rows, 256 / std::max(kc, nc) * rows);
 }
 
@@ -117,7 +117,7 @@ Blocks choose_blocks(const Problem& problem, const Plan& plan, const Blocks& wan
   Index nc = wanted.nc ? wanted.nc : usual_columns(problem, plan, kc, l2_bytes);
   nc = pad(std::min({nc, problem.n, kMostColumns}), layout.nr);
   if (const Index stride = b_panel_stride(layout, kc);
-      plan.choice.packs_b && nc * stride > kPackedB.bytes * layout.nr) {
+      plan.choice.packs_b() && nc * stride > kPackedB.bytes * layout.nr) {
     nc = kPackedB.bytes / stride * layout.nr;
   }
   Index mc = round_up(std::min(wanted.mc ? wanted.mc : usual_rows(problem, plan, nc, kc), problem.m), kLineUnit);
@@ -134,7 +134,7 @@ Plan make_plan(const Problem& original, const Settings& settings) {
   const auto [choice, prices, ns] = choose(original, *settings.backend);
   Plan plan{};
   plan.backend = settings.backend;
-  plan.kernel = &settings.backend->kernels[choice.kernel];
+  plan.kernel = &settings.backend->kernels[choice.kernel()];
   plan.choice = choice;
   const Problem problem = as_planned(original, plan);
   const Index l2_bytes = settings.l2_bytes ? settings.l2_bytes : own_l2_bytes();

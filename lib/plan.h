@@ -23,7 +23,7 @@ struct Plan {
 Plan make_plan(const Problem& problem, const Settings& settings);
 
 inline Problem as_planned(const Problem& problem, const Plan& plan) {
-  return plan.choice.swapped ? transposed(problem) : problem;
+  return plan.choice.swapped() ? transposed(problem) : problem;
 }
 
 }  // namespace bfblas

@@ -18,7 +18,7 @@ class BlocksOfA {
         region_(region),
         scratch_(scratch),
         stride_(a_panel_stride(plan.kernel->layout, plan.blocks.kc)) {
-    if (!plan.choice.packs_a || problem.out.triangle != Triangle::kWhole || region.columns.size() <= plan.blocks.nc)
+    if (!plan.choice.packs_a() || problem.out.triangle != Triangle::kWhole || region.columns.size() <= plan.blocks.nc)
       return;
     const Index bytes = bytes_of_rows(round_up(region.rows.size(), kLineUnit));
     if (bytes <= kPackedA.bytes / ceil_div(region.k.size(), plan.blocks.kc)) kept_bytes_ = bytes;
@@ -28,7 +28,7 @@ class BlocksOfA {
 
   void place(const Region& at, Block& block) const {
     const Layout& layout = plan_.kernel->layout;
-    if (!plan_.choice.packs_a) return point_at_a(lines_at(a_, at.rows.first, at.k.first), layout, block);
+    if (!plan_.choice.packs_a()) return point_at_a(lines_at(a_, at.rows.first, at.k.first), layout, block);
     char* panels = kPackedA.in<char>(scratch_);
     if (kept_bytes_ > 0) {
       panels += (at.k.first - region_.k.first) / plan_.blocks.kc * kept_bytes_ +
@@ -36,7 +36,7 @@ class BlocksOfA {
     }
     point_at_panels_of_a(plan_.choice, layout, panels, stride_, block);
     if (!is_packed(at))
-      pack_a(*plan_.backend, plan_.choice, a_, at.rows.first, at.k.first, kRounded.in<bf16>(scratch_), block);
+      pack_a(plan_.backend, *plan_.kernel, plan_.choice, a_, at.rows.first, at.k.first, kRounded.in<bf16>(scratch_), block);
   }
 
  private:
@@ -64,7 +64,8 @@ void multiply_region(const Problem& problem, const Plan& plan, const Region& reg
     for (const Range band : Steps{sums.rows_for(columns), sums.band_rows()}) {
       for (const Range k : Steps{region.k, kc}) {
         block.k = k.size();
-        place_b(*plan.kernel, plan.choice, problem, columns.first, k.first, kPackedB.in<char>(scratch), block);
+        const Panels panels = {kPackedB.in<char>(scratch), b_panel_stride(plan.kernel->layout, block.k)};
+place_b(*plan.kernel, plan.choice, problem.b, columns.first, k.first, problem.n, panels, block);
         for (const Range rows : Steps{band, mc}) {
           const Region at = {rows, columns, k};
           block.m = rows.size();

@@ -46,8 +46,10 @@ Upcoming share_of(const Upcoming& whole, Index i, Index count) {
 
 Upcoming upcoming_after(const Region& block, Range band, const Region& region, const Problem& problem, const Plan& plan,
                         bool a_is_packed) {
-  // The other forms prefetch B as they read it.
-  if (!plan.prefetches || (plan.kernel->form != Form::kPacked && plan.kernel->form != Form::kAlong)) return {};
+  // These prefetch B as they read it.
+  const Kernel& kernel = *plan.kernel;
+  if (kernel.form == Form::kAcross || kernel.form == Form::kDot) return {};
+  if (reads_chunks(kernel.form) && block.rows.size() <= kernel.blocking.tile_rows) return {};
   constexpr Index kPassesForB = 4;
   const Index mc = plan.blocks.mc;
   const Index passes_left = ceil_div(band.end - block.rows.end, mc);
@@ -59,7 +61,7 @@ Upcoming upcoming_after(const Region& block, Range band, const Region& region, c
   }
   // Read in place by many tiles, A repays its first misses without help.
   constexpr Index kFewColumns = 128;
-  if (a_is_packed || (!plan.choice.packs_a && block.columns.size() > kFewColumns)) return {};
+  if (a_is_packed || (!plan.choice.packs_a() && block.columns.size() > kFewColumns)) return {};
   return memory_of(problem.a, step_from(block.rows.end, mc, band.end), block.k);
 }
 

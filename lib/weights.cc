@@ -13,7 +13,8 @@
 namespace bfblas {
 namespace {
 
-constexpr Index kBlockLines = 64, kBlockDepth = 1024;
+// Short enough that the lines of a source across K stay in L1 while a panel takes them apart.
+constexpr Index kBlockLines = 256, kBlockDepth = 256;
 static_assert(2 * kBlockLines * kBlockDepth <= kRounded.bytes && kBlockDepth % kLargestChunk == 0);
 
 // Smaller weights stay in the caches even in a model, and there plain ones are the faster.
@@ -25,9 +26,9 @@ Index columns_as_lines(const WeightsFormat& format, Index n, Index k) {
   constexpr Index kFold = 56, kLeastDepth = 2 * kTinySide;
   const Index rest = n % format.nr;
   if (rest == 0 || k < kLeastDepth) return 0;
-  const bool is_faster = n == rest && n * (k + k / 4 + kFold) < format.nr * k;
+  if (n < kLineUnit && n * (k + k / 4 + kFold) < pad(n, format.nr) * k) return n;
   const bool is_smaller = n * k >= kLeastCompressedValues && (format.nr - rest) * 50 > n;
-  return is_faster || is_smaller ? rest : 0;
+  return is_smaller ? rest : 0;
 }
 
 // A block as bf16: where it lies if possible, or else copied to `buffer`.
@@ -65,16 +66,20 @@ HighByteCounts sample(const WeightsSource& source, Range columns, Index k, const
 // they raise no floating-point exception that it does not.
 template <int Kr>
 void fill_panel(const Lines& source, Index lines, Index k, Index padded_k, Index nr, bf16 filler, bf16* panel) {
-  const Index whole = source.k_stride == 1 ? k / Kr * Kr : 0, step = source.k_stride;
+  const Index whole = k / Kr * Kr, step = source.k_stride;
   for (Index j = 0; j < nr; ++j) {
     const bf16* from = source.data + std::min(j, lines - 1) * source.line_stride;
     bf16* to = panel + j * Kr;
+    if (step == 1) {
 #pragma GCC unroll 4
-    for (Index l = 0; l < whole; l += Kr) std::memcpy(to + l * nr, from + l, sizeof(bf16) * Kr);
-    for (Index l = whole; l < padded_k; l += Kr) {
+      for (Index l = 0; l < whole; l += Kr) std::memcpy(to + l * nr, from + l, sizeof(bf16) * Kr);
+    } else {
+      for (Index l = 0; l < whole; l += Kr) {
 #pragma GCC unroll 4
-      for (int i = 0; i < Kr; ++i) to[l * nr + i] = l + i < k ? from[(l + i) * step] : filler;
+        for (int i = 0; i < Kr; ++i) to[l * nr + i] = from[(l + i) * step];
+      }
     }
+    for (Index l = whole; l < padded_k; ++l) to[l / Kr * Kr * nr + l % Kr] = l < k ? from[l * step] : filler;
   }
 }
 

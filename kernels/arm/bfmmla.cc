@@ -168,6 +168,8 @@ constexpr Kernel kKernels[] = {
     tile_kernel<Bfmmla, Form::kAlong>({12, 8, 1024}, kAlongCosts, {.most_m = 12}),
     tile_kernel<Bfmmla, Form::kWeights>({8, 8, 1024}, {.a_along = 6}, {.most_m = 8}),
     tile_kernel<Bfmmla, Form::kCompressed>({8, 8, 1024}, {.a_along = 6, .b_across = 4}, {.most_m = 16}),
+    narrow_kernel<Bfmmla>(12),
+    shallow_kernel<Bfmmla>(8),
     dot_kernel<Bfmmla>(2, {.product = 2, .a_along = 4, .a_across = 15, .expand = 8, .sum = 60}),
 };
 

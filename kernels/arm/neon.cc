@@ -45,6 +45,8 @@ constexpr Kernel kKernels[] = {
     tile_kernel<Neon, Form::kAcross>({12, 8, 16}, {.a_along = 3.5, .a_across = 2.5, .b_across = 1}, {.most_m = 24}),
     tile_kernel<Neon, Form::kWeights>({8, 8, 512}, {.a_along = 3.5, .b_across = 1}, {.most_m = 24}),
     tile_kernel<Neon, Form::kCompressed>({8, 8, 512}, {.a_along = 3.5, .b_across = 2}, {.most_m = 16}),
+    narrow_kernel<Neon>(3),
+    shallow_kernel<Neon>(2),
     dot_kernel<Neon>(8, {.product = 1.5, .a_along = 1, .a_across = 6.5, .expand = 2, .sum = 12}),
 };
 

@@ -6,6 +6,8 @@
 namespace bfblas {
 namespace {
 
+constexpr Index kMostExchangedColumns = 16;
+
 // Leaves the total of vector i in lane i of the array. Every total is added up by the same tree.
 template <class Isa, int Count, int Level = 0>
 BFBLAS_INLINE void fold(typename Isa::Floats* vectors) {
@@ -84,6 +86,12 @@ class DotTile {
     const Index rest = k & (kHalves<Isa> - 1);
     if constexpr (kHasMasks) {
       steps<1>(offset, [&](const char* from) BFBLAS_LAMBDA { return load_part<Run>(from, 2 * rest); });
+    } else if (kRunBytes > 16 && k < kHalves<Isa> && k >= 8) {
+      // A line shorter than a run is read as its first eight values and its last eight.
+      if constexpr (kRunBytes > 16) {
+        const auto once = as<Run>((iota<Run>() < 8) | (iota<Run>() >= static_cast<bf16>(24 - k)));
+        steps<1>(0, [&](const char* from) BFBLAS_LAMBDA { return Isa::join(load<Eight>(from), load<Eight>(from + 2 * k - 16)) & once; });
+      }
     } else {
       // The tail is read as the whole run that ends where the line ends.
       const auto tail = as<Run>(iota<Run>() >= static_cast<bf16>(kHalves<Isa> - rest));
@@ -195,11 +203,16 @@ template <class Isa, int Rows, int Columns>
   DotTile<Isa, Rows, Columns>::run(first_place(block, {row, column, columns, 0, 0}, 1, columns), false);
 }
 
+template <class Isa>
+constexpr int adjacent_columns(int rows) {
+  return rows == 1 || (rows == 2 && Isa::kMostSums >= 24) ? 8 : 4;
+}
+
 // If Spread, a tile's columns are far apart, and each is followed by its neighbour, so that B is read as a few long
 // streams. Otherwise they are side by side, which makes the sums cheaper to write.
 template <class Isa, int Rows, bool Spread, bool MayPrefetch>
 [[gnu::noinline]] void sweep_dots(const Block& block, const DotSweep& sweep) {
-  constexpr int kColumns = Spread ? Isa::dot_columns(Rows) : Isa::dot_columns(Rows) / 4 * 4;
+  constexpr int kColumns = Spread ? Isa::dot_columns(Rows) : adjacent_columns<Isa>(Rows);
   constexpr Index kStep = Spread ? 1 : kColumns;
   const Index tiles = static_cast<std::uint64_t>(sweep.columns) / kColumns;
   DotPlace place = first_place(block, sweep, Spread ? tiles : 1, kColumns);
@@ -230,7 +243,7 @@ template <class Isa>
 [[gnu::noinline]] void multiply_dots_in_passes(const Block& block) {
   constexpr Index kBytesInL1 = 8 << 10;
   const Index passes = ceil_div(block.m, Isa::kDotRows);
-  const Index columns = round_up(ceil_div(kBytesInL1, 2 * block.k), Isa::dot_columns(1));
+  const Index columns = round_up(ceil_div(kBytesInL1, 2 * block.k), adjacent_columns<Isa>(Isa::kDotRows));
   const Index pace = block.prefetches ? ceil_div(kCacheLine, passes) : 0;
   const Index rows = ceil_div(block.m, passes), pass_bytes = 2 * block.k / passes;
   for (Index column = 0; column < block.n; column += columns) {
@@ -242,17 +255,17 @@ template <class Isa>
 }
 
 template <class Isa>
-void multiply_dots(const Block& block) {
+void multiply_dots_as_given(const Block& block) {
   if (block.m > Isa::kDotRows) return multiply_dots_in_passes<Isa>(block);
   // With short lines, writing the sums costs more than reading B. But the widest vectors go through B so fast that a
   // few rows depend on long streams even then.
-  const bool spreads = block.k > 256 * block.m || 4 * block.m < kLanes<Isa>;
+  const bool spreads = block.k > 256 * block.m || (4 * block.m < kLanes<Isa> && block.k > 64);
   DotSweep sweep = {0, 0, block.n, 0, 0};
   if (block.prefetches) {
     const Index distance = block.m == 1 ? 256 : 1024;
     const bool runs_on = spreads && block.b_stride < 2 * block.k + 256;
     sweep.ahead =
-        runs_on ? distance : ceil_div(distance, 2 * block.k) * (spreads ? 1 : Isa::dot_columns(1)) * block.b_stride;
+        runs_on ? distance : ceil_div(distance, 2 * block.k) * (spreads ? 1 : adjacent_columns<Isa>(1)) * block.b_stride;
     sweep.pace = kCacheLine;
   }
   if (!spreads) return sweep_rows<Isa, false>(block.m, block, sweep);
@@ -263,6 +276,40 @@ void multiply_dots(const Block& block) {
     sweep.columns -= width;
   }
   sweep_rows<Isa, true>(block.m, block, sweep);
+}
+
+// Many rows by a few columns. A dot product has the same bits either way round, so the rows become the stream.
+template <class Isa>
+[[gnu::noinline]] void multiply_dots_exchanged(const Block& block) {
+  constexpr Index kRows = 128;
+  float sums[kMostExchangedColumns * kRows];
+  Block turned = block;
+  turned.m = block.n;
+  turned.a = block.b;
+  turned.a_stride = block.b_stride;
+  turned.b_stride = block.a_stride;
+  turned.c = sums;
+  turned.ldc = kRows;
+  turned.alpha = 1;
+  turned.beta = 0;
+  const Update update = block.beta == 0 ? Update::kScale : Update::kBlend;
+  for (Index row = 0; row < block.m; row += kRows) {
+    turned.n = lesser(kRows, block.m - row);
+    turned.b = static_cast<const char*>(block.a) + row * block.a_stride;
+    multiply_dots_as_given<Isa>(turned);
+    for (Index i = 0; i < turned.n; ++i) {
+      float* c = block.c + (row + i) * block.ldc;
+      for (Index j = 0; j < block.n; ++j) {
+        c[j] = updated<Isa>(update, Quad{sums[j * kRows + i]}, block.alpha, block.beta, [&]() BFBLAS_LAMBDA { return Quad{c[j]}; })[0];
+      }
+    }
+  }
+}
+
+template <class Isa>
+void multiply_dots(const Block& block) {
+  const bool is_tall = block.n <= kMostExchangedColumns && block.m > 2 * kMostExchangedColumns;
+  is_tall ? multiply_dots_exchanged<Isa>(block) : multiply_dots_as_given<Isa>(block);
 }
 
 // One dot product, with several sums in flight to hide latency.

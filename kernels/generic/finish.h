@@ -76,25 +76,46 @@ void finish_rectangle(const Output& out, const float* sums, Index ld, Index row,
 
   if (bias) bias += column;
 
-  for (Index i = 0; i < rows; ++i, corner += row_stride, sums += ld) {
-    for_each_span<kHalves<Isa>>(columns, [&]<bool Whole>(Index j, Index count) BFBLAS_LAMBDA {
-      const OutputSpan<Isa, T, Strided, Whole> span = {corner + j * step, step, count};
+  const auto finish_spans = [&]<bool Whole, int Rows>(Index row_in_block, Index j, Index count) BFBLAS_LAMBDA {
+    const auto span_at = [&](Index i) BFBLAS_LAMBDA {
+      return OutputSpan<Isa, T, Strided, Whole>{corner + (row_in_block + i) * row_stride + j * step, step, count};
+    };
+    Widened<Isa> old[Rows] = {};
+    BFBLAS_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      if (scales && beta != 0) old[i] = span_at(i).get();
+    }
+    BFBLAS_UNROLL
+    for (int i = 0; i < Rows; ++i) {
       // An activation compares its argument, and that does raise an exception on NaN.
-      auto values = load_registers<Widened<Isa>, Whole, A == Activation::kIdentity>(sums + j, 4 * count);
-      if (scales) {
-        const Widened<Isa> old = beta != 0 ? span.get() : Widened<Isa>{};
-        BFBLAS_UNROLL
-        for (int v = 0; v < 2; ++v) {
-          values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta,
-                                      [&]() BFBLAS_LAMBDA { return old.at[v]; });
-        }
+      auto values = load_registers<Widened<Isa>, Whole, A == Activation::kIdentity>(sums + (row_in_block + i) * ld + j, 4 * count);
+      BFBLAS_UNROLL
+      for (int v = 0; v < 2; ++v) {
+        if (!scales) continue;
+        values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta, [&]() BFBLAS_LAMBDA { return old[i].at[v]; });
       }
       if (bias) {
         const auto biases = load_registers<Widened<Isa>, Whole>(bias + j, 4 * count);
         values = {values.at[0] + biases.at[0], values.at[1] + biases.at[1]};
       }
-      span.put({activate<Isa, A>(values.at[0]), activate<Isa, A>(values.at[1])});
-    });
+      span_at(i).put({activate<Isa, A>(values.at[0]), activate<Isa, A>(values.at[1])});
+    }
+  };
+
+  const Index whole = columns & -kHalves<Isa>;
+  // A masked load waits for a masked store to the row above if their whole vectors overlap, so several loads come first.
+  constexpr int kTogether = kHasMasks && A == Activation::kIdentity && !Strided ? 6 : 1;
+  for (Index first = 0; first < rows; first += kTogether) {
+    const Index end = lesser(rows, first + kTogether);
+    for (Index i = first; i < end; ++i) {
+      for (Index j = 0; j < whole; j += kHalves<Isa>) finish_spans.template operator()<true, 1>(i, j, kHalves<Isa>);
+    }
+    if (whole == columns) continue;
+    if (kTogether > 1 && end - first == kTogether) {
+      finish_spans.template operator()<false, kTogether>(first, whole, columns - whole);
+    } else {
+      for (Index i = first; i < end; ++i) finish_spans.template operator()<false, 1>(i, whole, columns - whole);
+    }
   }
 }
 

@@ -9,13 +9,15 @@
 //          multiply_add_from, which reads A from memory. tile_rows and most_panels choose a shape for a block within
 //          most_rows and kMostSums. kUnroll. kStreamsPerBase: pointers that can share a register.
 //          For kAlong, load_pair, which reads B from two lines.
-// Dots     dot_add. add_pairs: one level of fold(). kDotRows, dot_columns. kRegisters.
+// Dots     dot_add. add_pairs: one level of fold(). kDotRows, dot_columns. kRegisters. With 256-bit
+//          vectors, join, which makes one of two halves.
 // Lanes    fma, also of a Quad. widen and round. look_up and
 //          in_every_lane, for a table of 16 bytes. Optionally narrow_to_odd, from doubles.
 #pragma once
 
 #include "kernels/generic/defaults.h"
 #include "kernels/generic/dot.h"
+#include "kernels/generic/narrow.h"
 #include "kernels/generic/pack.h"
 #include "kernels/generic/tiling.h"
 
@@ -63,7 +65,7 @@ constexpr Kernel dot_kernel(Index most_m, const Costs& costs) {
           .layout = {.mr = 1, .nr = 1, .kr = kHalves<Isa>, .run = kHalves<Isa>, .sum_rows = 1, .element_bytes = 2},
           // This deep, a tile's columns of B stay in L1 while every row of A passes them.
           .blocking = {.tile_rows = Isa::kDotRows, .tile_columns = 4, .kc = 2048},
-          .limits = {.most_m = most_m, .least_k = kHasMasks ? 1 : kHalves<Isa>},
+          .limits = {.most_m = most_m, .least_k = kHasMasks ? 1 : 8},
           .costs = costs,
           .reads_a_in_place = true,
           .aligns_a = sizeof(typename Isa::Floats) == kCacheLine,
@@ -72,11 +74,36 @@ constexpr Kernel dot_kernel(Index most_m, const Costs& costs) {
           .multiply = multiply_dots<Isa>};
 }
 
+// `product` is its cost in the backend's multiply-adds.
+template <class Isa>
+constexpr Kernel narrow_kernel(float product) {
+  return {.form = Form::kAcross,
+          .layout = {.mr = 1, .nr = 4, .kr = kNarrowDepth, .run = kRun<Isa>, .sum_rows = 1, .element_bytes = 2},
+          .blocking = {.tile_rows = 4, .tile_columns = kNarrowWidth, .kc = 512},
+          .limits = {.most_m = 4, .most_n = kNarrowWidth},
+          .costs = {.product = product, .a_across = product, .start_ns = 5},
+          .reads_a_in_place = true,
+          .pack_a = pack_rows<Isa, false>,
+          .multiply = multiply_few_columns<Isa>};
+}
+
+template <class Isa>
+constexpr Kernel shallow_kernel(float product) {
+  Kernel kernel = narrow_kernel<Isa>(product);
+  kernel.form = Form::kAlong;
+  kernel.layout.kr = 1;
+  kernel.blocking.tile_columns = 4;
+  kernel.limits = {.most_m = 4, .most_k = kNarrowWidth};
+  kernel.costs.sum = 2 * product;
+  kernel.multiply = multiply_short_lines<Isa>;
+  return kernel;
+}
+
 // The first kernel must take any product, and its blocking is also that of weights.
 template <class Isa, int Count>
 constexpr Backend make_backend(const char* name, unsigned features, float multiply_adds_per_ns, float scatter,
                                const Kernel (&kernels)[Count]) {
-  static_assert(Count < Backend::kMostKernels && kChunkValues<Isa> <= kLargestChunk);
+  static_assert(Count <= Backend::kMostKernels && kChunkValues<Isa> <= kLargestChunk);
   Backend backend = {
       .name = name,
       .features = features,

@@ -5,7 +5,7 @@
 
 #include "kernels/generic/vector.h"
 
-#ifdef BFBLAS_AVX512
+#if defined(BFBLAS_AVX512) || defined(__AVX2__)
 #include "kernels/x86/intrinsics.h"
 #endif
 
@@ -16,83 +16,76 @@ namespace {
 constexpr bf16 kNan = 0x7fc0;
 
 #ifdef BFBLAS_AVX512
-
 constexpr bool kHasMasks = true;
 
 template <class V>
-BFBLAS_INLINE V load_part(const void* from, Index bytes) {
+BFBLAS_INLINE V load_over(Vector<bf16, sizeof(V)> rest, const void* from, Index bytes) {
   const std::uint32_t mask = _bzhi_u32(~0U, bytes >> 1);
   if constexpr (sizeof(V) == 64) {
-    return as<V>(_mm512_maskz_loadu_epi16(mask, from));
+    return as<V>(_mm512_mask_loadu_epi16(as<__m512i>(rest), mask, from));
   } else {
-    return as<V>(_mm256_maskz_loadu_epi16(mask, from));
+    return as<V>(_mm256_mask_loadu_epi16(as<__m256i>(rest), mask, from));
   }
 }
-
-template <class V>
-BFBLAS_INLINE V load_padded(const void* from, Index bytes) {
-  const std::uint32_t mask = _bzhi_u32(~0U, bytes >> 1);
-  const auto nans = Vector<bf16, sizeof(V)>{} + kNan;
-  if constexpr (sizeof(V) == 64) {
-    return as<V>(_mm512_mask_loadu_epi16(as<__m512i>(nans), mask, from));
-  } else {
-    return as<V>(_mm256_mask_loadu_epi16(as<__m256i>(nans), mask, from));
-  }
-}
-
-template <class V>
-BFBLAS_INLINE void store_part(void* to, V value, Index bytes) {
-  const std::uint32_t mask = _bzhi_u32(~0U, bytes >> 1);
-  if constexpr (sizeof(V) == 64) {
-    _mm512_mask_storeu_epi16(to, mask, as<__m512i>(value));
-  } else {
-    _mm256_mask_storeu_epi16(to, mask, as<__m256i>(value));
-  }
-}
-
 #else
-
 constexpr bool kHasMasks = false;
+#endif
 
 template <class V>
 BFBLAS_INLINE V load_part(const void* from, Index bytes) {
-  if (bytes == sizeof(V)) return load<V>(from);
-  const char* rest = static_cast<const char*>(from) + (bytes & ~7);
-  std::uint64_t last = bytes & 2 ? load<bf16>(rest + (bytes & 4)) : 0;
-  if (bytes & 4) last = last << 32 | load<std::uint32_t>(rest);
-  Vector<std::uint64_t, sizeof(V)> words{};
-  BFBLAS_UNROLL
-  for (int i = 0; i < int{sizeof(V) / 8}; ++i) {
-    if (i < bytes >> 3) words[i] = load<std::uint64_t>(static_cast<const char*>(from) + 8 * i);
-    if (i == bytes >> 3) words[i] = last;
+  const char* first = static_cast<const char*>(from);
+  if constexpr (sizeof(V) == 16) {
+    using Two = Vector<std::uint64_t, 16>;
+    if (bytes == 16) return load<V>(from);
+    const char* rest = first + (bytes & 8);
+    std::uint64_t last = bytes & 2 ? load<bf16>(rest + (bytes & 4)) : 0;
+    if (bytes & 4) last = last << 32 | load<std::uint32_t>(rest);
+    return as<V>(bytes & 8 ? Two{load<std::uint64_t>(from), last} : Two{last, 0});
+  } else {
+#if defined(BFBLAS_AVX512)
+    return load_over<V>(Vector<bf16, sizeof(V)>{}, from, bytes);
+#elif defined(__AVX2__)
+    // VPMASKMOV would do, but before Zen 4 it is slower than these branches.
+    const auto part = load_part<__m128i>(first + (bytes > 16 ? 16 : 0), bytes > 16 ? bytes - 16 : bytes);
+    return as<V>(bytes > 16 ? _mm256_set_m128i(part, load<__m128i>(from)) : _mm256_zextsi128_si256(part));
+#endif
   }
-  return as<V>(words);
 }
 
 template <class V>
 BFBLAS_INLINE V load_padded(const void* from, Index bytes) {
   using H = Vector<std::int16_t, sizeof(V)>;
+#ifdef BFBLAS_AVX512
+  if constexpr (sizeof(V) > 16) return load_over<V>(Vector<bf16, sizeof(V)>{} + kNan, from, bytes);
+#endif
   return as<V>(load_part<H>(from, bytes) | ((iota<H>() >= static_cast<std::int16_t>(bytes >> 1)) & kNan));
 }
 
 template <class V>
 BFBLAS_INLINE void store_part(void* to, V value, Index bytes) {
-  if (bytes == sizeof(V)) return store(to, value);
-  const auto words = as<Vector<std::uint64_t, sizeof(V)> >(value);
   char* rest = static_cast<char*>(to);
-  std::uint64_t last = words[0];
-  BFBLAS_UNROLL
-  for (int i = 1; i < int{sizeof(V) / 8}; ++i) {
-    if (i > bytes >> 3) break;
-    store(rest, last);
-    rest += 8;
-    last = words[i];
-  }
-  if (bytes & 4) store(rest, static_cast<std::uint32_t>(last));
-  if (bytes & 2) store(rest + (bytes & 4), static_cast<bf16>(last >> (bytes & 4) * 8));
-}
-
+  if constexpr (sizeof(V) == 16) {
+    if (bytes == 16) return store(to, value);
+    const auto words = as<Vector<std::uint64_t, 16>>(value);
+    std::uint64_t last = words[0];
+    if (bytes & 8) store(rest, last), rest += 8, last = words[1];
+    if (bytes & 4) store(rest, static_cast<std::uint32_t>(last)), rest += 4, last >>= 32;
+    if (bytes & 2) store(rest, static_cast<bf16>(last));
+  } else {
+#if defined(BFBLAS_AVX512)
+    const std::uint32_t mask = _bzhi_u32(~0U, bytes >> 1);
+    if constexpr (sizeof(V) == 64) {
+      _mm512_mask_storeu_epi16(to, mask, as<__m512i>(value));
+    } else {
+      _mm256_mask_storeu_epi16(to, mask, as<__m256i>(value));
+    }
+#elif defined(__AVX2__)
+    __m128i part = _mm256_castsi256_si128(as<__m256i>(value));
+    if (bytes > 16) store(rest, part), rest += 16, bytes -= 16, part = _mm256_extracti128_si256(as<__m256i>(value), 1);
+    store_part(rest, part, bytes);
 #endif
+  }
+}
 
 // The same, for code that is instantiated once for whole vectors and once for the edge.
 template <class V, bool Whole, bool Padded = false>

@@ -46,6 +46,14 @@ class Lookahead {
     return result;
   }
 
+  // For weights that a single row of tiles reads, which prefetches its own panels.
+  static BFBLAS_INLINE Lookahead along_panels() {
+    Lookahead result{};
+    result.bytes_in_flight_ = 12 << 10;
+    return result;
+  }
+
+  BFBLAS_INLINE Index bytes_in_flight() const { return bytes_in_flight_; }
   BFBLAS_INLINE Index burst_steps() const { return burst_steps_; }
   BFBLAS_INLINE Index c_distance() const { return c_distance_; }
   BFBLAS_INLINE bool has_upcoming() const { return rows_ > 0; }
@@ -80,7 +88,7 @@ class Lookahead {
   }
 
   Index next_, last_, row_span_;  // addresses, as numbers because they may lie outside the operand
-  Index rows_, stride_, burst_fetches_, burst_steps_, c_distance_;
+  Index rows_, stride_, burst_fetches_, burst_steps_, c_distance_, bytes_in_flight_;
   const char* turn_;
   Index along_, down_;
 };

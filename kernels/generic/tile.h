@@ -45,24 +45,33 @@ class Tile {
     if (const int depth = k & (Isa::kKr - 1); kShortStep && depth != 0) step(Isa::kKr == 2 ? 1 : depth);
   }
 
-  // A panel at a time, so that only one chunk is in registers.
-  BFBLAS_INLINE void accumulate_chunks(Index k) {
-    constexpr int kUnits = kChunkUnits<Isa>;
-    for (Index left = k; left > 0; left -= kUnits * Isa::kKr) {
+  // The registers have room for the chunks of one panel or two, so it takes the panels in turn.
+  BFBLAS_INLINE void accumulate_chunks(Index k, Lookahead* lookahead) {
+    constexpr int kUnits = kChunkUnits<Isa>, kSums = kVectors * kSumRows;
+    constexpr bool kKeepsA = kSums + kUnits * kOperands + kChunkRegisters <= Isa::kRegisters;
+    constexpr int kTogether = !kKeepsA && Panels % 2 == 0 && kSums + 4 + kChunkRegisters <= Isa::kRegisters ? 2 : 1;
+    Index until_burst = lookahead && lookahead->has_upcoming() ? 0 : -1;
+    for (Index left = k; left > 0; left -= kUnits * Isa::kKr, --until_burst) {
+      if (until_burst == 0) [[unlikely]] {
+        lookahead->burst();
+        until_burst = lookahead->has_upcoming() ? lookahead->burst_steps() : -1;
+      }
       BFBLAS_UNROLL
-      for (int panel = 0; panel < Panels; ++panel) {
-        Words<Isa> chunk[4];
-        b_.read(panel, chunk);
+      for (int first = 0; first < Panels; first += kTogether) {
+        Words<Isa> chunks[kTogether][4];
+        BFBLAS_UNROLL
+        for (int i = 0; i < kTogether; ++i) b_.read(first + i, chunks[i]);
         BFBLAS_UNROLL
         for (int unit = 0; unit < kUnits; ++unit) {
-          Floats b[Isa::kUnitVectors];
-          unit_of_chunk<Isa>(chunk, unit, b);
+          Floats b[kTogether * Isa::kUnitVectors];
+          BFBLAS_UNROLL
+          for (int i = 0; i < kTogether; ++i) unit_of_chunk<Isa>(chunks[i], unit, b + i * Isa::kUnitVectors);
           BFBLAS_UNROLL
           for (int operand = 0; operand < kOperands; ++operand) {
-            multiply_from<Isa::kUnitVectors, (Rows > 2)>(operand, unit * kUnitOfABytes, panel * Isa::kUnitVectors, b);
+            multiply_from<kTogether * Isa::kUnitVectors, !kKeepsA && kTogether == 1>(operand, unit * kUnitOfABytes, first * Isa::kUnitVectors, b);
           }
         }
-        if (kVectors * kSumRows + kUnits * kOperands + kChunkRegisters > Isa::kRegisters) forget_loads();
+        if (!kKeepsA) forget_loads();
       }
       a_.advance(kUnits * kUnitOfABytes);
       a_.commit();
@@ -212,7 +221,7 @@ void multiply_strip(const Block& strip, Lookahead* lookahead) {
   Index column = 0;
   do {
     float* c = strip.c + column;
-    if (F != Form::kAcross && !reads_chunks(F) && lookahead) {
+    if (F != Form::kAcross && lookahead && lookahead->bytes_in_flight() == 0) {
       const Index ahead = lookahead->c_distance();
       for (Index row = 0; row < strip.m; ++row) {
         BFBLAS_UNROLL
@@ -222,14 +231,10 @@ void multiply_strip(const Block& strip, Lookahead* lookahead) {
     }
     const Index last_columns = lesser<Index>(strip.n - column - (kColumns - Isa::kNr), Isa::kNr);
     const char* b = b_at<Isa, F>(strip.b, strip.b_stride, column);
-    constexpr Index kChunkBytesInFlight = 12 << 10;
-    const Index ahead = !lookahead           ? 0
-                        : reads_chunks(F)    ? kChunkBytesInFlight / Panels
-                        : F == Form::kAcross ? lookahead->distance_at(b)
-                                             : 0;
+    const Index ahead = !lookahead ? 0 : F == Form::kAcross ? lookahead->distance_at(b) : lookahead->bytes_in_flight() / Panels;
     Tile<Isa, F, Rows, Panels, Ragged> tile(strip, {b, last_columns, ahead});
     if constexpr (reads_chunks(F)) {
-      tile.accumulate_chunks(strip.k);
+      tile.accumulate_chunks(strip.k, lookahead);
     } else {
       tile.accumulate(strip.k, lookahead);
     }

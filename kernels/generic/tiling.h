@@ -76,12 +76,12 @@ class Tiling {
   [[gnu::noinline]] static void multiply_many(const Block& block) {
     const Index tallest = reads_chunks(F) ? Isa::most_rows(F) : Isa::tile_rows(block, panels_in(block.n));
     Lookahead lookahead;
-    if (block.prefetches && !reads_chunks(F)) {
+    if (block.prefetches) {
       const Index rows = lesser(tallest, block.m);
       const Index tiles =
           ceil_div(block.m, rows) * ceil_div(panels_in(block.n), kStrips<Isa, F>.widest[shape_of(rows)]);
-      lookahead = F == Form::kAcross ? Lookahead::across(block)
-                                     : Lookahead::over(block, rows, tiles, ceil_div(block.k, Isa::kKr));
+      const Index steps = ceil_div(block.k, reads_chunks(F) ? kChunkUnits<Isa> * Isa::kKr : Isa::kKr);
+      lookahead = F == Form::kAcross ? Lookahead::across(block) : reads_chunks(F) && block.m <= tallest ? Lookahead::along_panels() : Lookahead::over(block, rows, tiles, steps);
     }
     Tiling(block, block.prefetches ? &lookahead : nullptr).run(tallest);
   }
@@ -94,7 +94,7 @@ class Tiling {
       strip_.a = static_cast<const char*>(block_.a) + static_cast<std::uint64_t>(row) / Isa::kMr * block_.a_stride;
       run_row(row);
       // The first row of tiles has brought B in.
-      if (F == Form::kAcross || reads_chunks(F)) lookahead_ = nullptr;
+      if (F == Form::kAcross) lookahead_ = nullptr;
     }
   }
 

@@ -30,6 +30,8 @@ struct Avx2Lanes : EightWide<32> {
     return as<ThirtyTwoBytes>(_mm256_shuffle_epi8(as<__m256i>(table), as<__m256i>(indices)));
   }
 
+  static BFBLAS_INLINE Sixteen join(Eight low, Eight high) { return as<Sixteen>(_mm256_set_m128i(as<__m128i>(high), as<__m128i>(low))); }
+
   static BFBLAS_INLINE void widen_slice(Slice slice, Floats* vectors) {
     vectors[0] = as<Floats>(_mm256_slli_epi32(_mm256_cvtepu16_epi32(as<__m128i>(slice)), 16));
   }
@@ -39,7 +41,7 @@ struct Avx2Lanes : EightWide<32> {
     EightWords words[4];
     BFBLAS_UNROLL
     for (int i = 0; i < 4; ++i)
-      words[i] = as<EightWords>(_mm256_set_m128i(as<__m128i>(lines[i + 4]), as<__m128i>(lines[i])));
+      words[i] = as<EightWords>(join(lines[i], lines[i + 4]));
     zip_all<4>(words, words);
     BFBLAS_UNROLL
     for (int i = 0; i < 4; ++i) pairs[i][0] = words[i];
@@ -94,7 +96,9 @@ constexpr Kernel kKernels[] = {
     tile_kernel<Rows, Form::kAcross>({4, 24, 8}, {.a_along = 2, .a_across = 7, .b_across = 0.5},
                                      {.most_m = 12, .most_tiny_m = 24}),
     tile_kernel<Rows, Form::kWeights>({4, 24, 384}, {.a_along = 2, .b_across = 0.7}, {.most_m = 16}),
-    tile_kernel<Rows, Form::kCompressed>({4, 24, 384}, {.a_along = 2, .b_across = 1.2}, {.most_m = 16}),
+    tile_kernel<Rows, Form::kCompressed>({4, 24, 384}, {.a_along = 2, .b_across = 0.2}, {.most_m = 12}),
+    narrow_kernel<Rows>(4),
+    shallow_kernel<Rows>(2),
     dot_kernel<Rows>(16, {.product = 1.15, .a_along = 1, .a_across = 6, .expand = 2, .sum = 40}),
 };
 

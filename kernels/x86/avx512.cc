@@ -30,6 +30,8 @@ constexpr Kernel kKernels[] = {
                                        {.most_m = 12, .most_tiny_m = 24}),
     tile_kernel<Avx512, Form::kWeights>({8, 64, 512}, {.a_along = 3, .b_across = 0.8}, {.most_m = 24}),
     tile_kernel<Avx512, Form::kCompressed>({8, 64, 512}, {.a_along = 3, .b_across = 1.5}, {.most_m = 16}),
+    narrow_kernel<Avx512>(8),
+    shallow_kernel<Avx512>(5),
     dot_kernel<Avx512>(12, {.product = 1.3, .a_along = 1.5, .a_across = 5, .expand = 2, .sum = 30}),
 };
 

@@ -79,7 +79,7 @@ void multiply_across(const Block& block) {
 
 constexpr Kernel across_kernel() {
   Kernel kernel = tile_kernel<Avx512Bf16, Form::kAcross>({6, 64, 8}, {.a_along = 3, .a_across = 11, .b_across = 0.6},
-                                                         {.most_m = 12, .most_tiny_m = 24});
+                                                         {.most_m = 12, .most_tiny_m = 48});
   kernel.multiply = multiply_across;
   return kernel;
 }
@@ -89,8 +89,10 @@ constexpr Kernel kKernels[] = {
                                            {.a_along = 3, .a_across = 11, .b_along = 8, .b_across = 3, .expand = 4}),
     across_kernel(),
     tile_kernel<Avx512Bf16, Form::kWeights>({8, 64, 2048}, {.a_along = 3}, {.most_m = 8}),
-    tile_kernel<Avx512Bf16, Form::kCompressed>({8, 64, 2048}, {.a_along = 3, .b_across = 1}, {.most_m = 24}),
-    dot_kernel<Avx512Bf16>(12, {.product = 1.25, .a_along = 3, .a_across = 11, .expand = 4, .sum = 56}),
+    tile_kernel<Avx512Bf16, Form::kCompressed>({8, 64, 2048}, {.a_along = 3, .b_across = 0.1}, {.most_m = 128}),
+    narrow_kernel<Avx512Bf16>(18),
+    shallow_kernel<Avx512Bf16>(12),
+    dot_kernel<Avx512Bf16>(12, {.product = 1.25, .a_along = 3, .a_across = 11, .expand = 4, .sum = 90}),
 };
 
 }  // namespace

@@ -25,21 +25,22 @@ void check_and_multiply(Call& call, const char* name, const GemmArguments& given
 
 // With the order as a constant, little is left of working out the layout.
 template <int Order>
-[[gnu::always_inline]] inline bool try_tiny_gemm(Interface interface, GemmArguments given, const Backend& backend) {
+[[gnu::always_inline]] inline bool try_tiny_gemm(Interface interface, GemmArguments given) {
   given.order = Order;
   QuietCall call(interface);
-  const Problem problem = check_shape(call, given, kColumnMajorNumbers);
-  if (call.has_fault() || !is_tiny(problem, backend)) return false;
-  multiply_tiny(problem, backend);
-  return true;
+  if ((given.lda | given.ldb | given.ldc) >= kSurelyFits) return false;
+  const Problem problem = check_shape</*SurelyFits=*/true>(call, given, kColumnMajorNumbers);
+  call.require_pointer({}, given.a);
+  call.require_pointer({}, given.b);
+  call.require_pointer({}, given.c);
+  return !call.has_fault() && try_tiny(problem);
 }
 
 // Inlined into each entry point, so that a tiny product's arguments stay in registers.
 [[gnu::always_inline]] inline void gemm(const Routine& routine, Interface interface, const GemmArguments& given) {
-  const Settings* settings = quiet_settings();
-  if (settings && given.a && given.b && given.c && surely_fits(given)) {
-    if (given.order == CblasRowMajor && try_tiny_gemm<CblasRowMajor>(interface, given, *settings->backend)) return;
-    if (given.order == CblasColMajor && try_tiny_gemm<CblasColMajor>(interface, given, *settings->backend)) return;
+  if (given.c_type == Type::kF32 && has_tiny_sides(given.m, given.n, given.k)) [[likely]] {
+    if (given.order == CblasRowMajor && try_tiny_gemm<CblasRowMajor>(interface, given)) return;
+    if (given.order == CblasColMajor && try_tiny_gemm<CblasColMajor>(interface, given)) return;
   }
   general_gemm(routine, interface, GemmArguments(given));
 }

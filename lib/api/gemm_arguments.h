@@ -46,6 +46,7 @@ inline bool surely_fits(const GemmArguments& given) {
 }
 
 // Checks all but the pointers. The problem means nothing if the call has a fault.
+template <bool SurelyFits = false>
 [[gnu::always_inline]] inline Problem check_shape(auto& call, const GemmArguments& given, const GemmNumbers& numbers) {
   const bool row_major = call.is_row_major(given.order);
   const bool a_along = call.is_transposed(numbers.transa, given.transa) != row_major;
@@ -62,7 +63,7 @@ inline bool surely_fits(const GemmArguments& given) {
   const Operand b = {given.b, b_along ? given.ldb : 1, b_along ? 1 : given.ldb};
   const Output out = {given.c, given.ldc, 1, given.alpha, given.beta, nullptr, given.c_type, {}, {}};
   const Problem problem = row_major ? Problem{m, n, k, a, b, out} : Problem{n, m, k, b, a, out};
-  if (!surely_fits(given)) [[unlikely]] {
+  if (!SurelyFits && !surely_fits(given)) [[unlikely]] {
     if (has_products(problem)) {
       call.require_extent(numbers.lda, a_along ? m : k, given.lda, a_along ? k : m, 2);
       call.require_extent(numbers.ldb, b_along ? n : k, given.ldb, b_along ? k : n, 2);

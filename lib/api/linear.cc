@@ -52,8 +52,7 @@ BFBLAS_EXPORT bfblas_status bfblas_linear(const bfblas_weights* weights, int64_t
 
   if (m == 0 || n == 0) return BFBLAS_SUCCESS;
 
-  run_logged("linear", {m, n, k}, [&](Settings current) {
-    current.backend = weights->backend;
+  run_logged("linear", {m, n, k}, [&](const Settings& current) {
     Shared shared;
     for (const PackedColumns& part : weights->parts) {
       const Index first = part.columns.first;

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <span>
 
-#include "lib/settings.h"
+#include "lib/tiny.h"
 #include "tests/support/backends.h"
 #include "tests/support/flaws.h"
 #include "tests/support/trial.h"
@@ -61,7 +61,7 @@ std::string fault_in_refusal(const Draw& draw) {
 std::string fault_in_call(const Draw& draw) {
   static const std::vector<const Backend*> backends = runnable_backends();
   static Workers workers;
-  settings().backend = backends[draw(0, std::ssize(backends) - 1)];
+  use_backend(backends[draw(0, std::ssize(backends) - 1)]);
   const auto block = [&] { return static_cast<int>(draw(1, pick(draw, {16, 200, 1 << 30}))); };
   settings().blocks = draw(0, 1) == 0 ? Blocks{} : Blocks{block(), block(), block()};
   settings().eager_threads = draw(0, 1) == 1;

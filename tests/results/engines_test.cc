@@ -19,7 +19,7 @@ bool takes_the_engine(const Backend& backend, Shape shape) {
                            {nullptr, shape.k, 1},
                            {nullptr, 1, shape.n},
                            {nullptr, shape.n, 1, 1, 0, nullptr, bfblas::Type::kF32, {}, {}}};
-  return choose(problem, backend).choice.kernel == backend.kernel_count - 1;
+  return choose(problem, backend).choice.kernel() == backend.kernel_count - 1;
 }
 
 class Engine : public Results {};

@@ -70,7 +70,7 @@ TEST_P(Results, GemmCrossesEveryDefaultBlockOfEveryKernel) {
     which.call.transb = b_along ? CblasTrans : CblasNoTrans;
     for (int side = 0; side < 4; ++side) {
       if (!crosses[side]) continue;
-      Case& best = cheapest.try_emplace({int{plan.choice.kernel}, side}, which).first->second;
+      Case& best = cheapest.try_emplace({int{plan.choice.kernel()}, side}, which).first->second;
       if (which.cost() < best.cost()) best = which;
     }
   }
@@ -131,6 +131,16 @@ TEST_P(Results, GemmOfSkinnyShapes) {
   for (const int64_t narrow : {1, 2, 3, 16, 17}) {
     add_every_layout(kSbgemm, {draw_(200, 400), draw_(200, 400), narrow});
     add_every_layout(kSbgemm, {draw_(5000, 9000), narrow, draw_(1, 65)});
+  }
+  sweep();
+}
+
+TEST_P(Results, GemmOfAFewRowsByShortLines) {
+  for (int64_t width = 1; width <= 17; ++width) {
+    for (const Values values : {Values::kSmallIntegers, Values::kNonFinite}) {
+      add_every_layout(kSbgemm, {draw_(1, 4), width, draw_(65, 1200)}, values);
+      add_every_layout(kSbgemm, {draw_(1, 4), draw_(65, 1200), width}, values);
+    }
   }
   sweep();
 }

@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include "lib/tiny.h"
 #include "tests/support/backends.h"
 
 namespace bfblas::test {
@@ -23,7 +24,7 @@ int64_t budget() {
 bool has_budget() { return budget() != kUnlimited; }
 
 void Results::SetUp() {
-  settings().backend = GetParam();
+  use_backend(GetParam());
   ASSERT_EQ(std::string(bfblas_get_backend()), GetParam()->name);
 }
 

@@ -20,7 +20,7 @@ void expect_fits_scratch(const Problem& problem, const Plan& plan) {
   EXPECT_LE(mc / layout.mr * a_panel_stride(layout, kc), kPackedA.bytes);
   EXPECT_LE(form == Form::kDot ? 0 : mc * kc * 2, kRounded.bytes);
   EXPECT_LE(mc * stage_ld(nc) * 4, kStage.bytes);
-  EXPECT_LE(plan.choice.packs_b ? nc / layout.nr * b_panel_stride(layout, kc) : 0, kPackedB.bytes);
+  EXPECT_LE(plan.choice.packs_b() ? nc / layout.nr * b_panel_stride(layout, kc) : 0, kPackedB.bytes);
   EXPECT_LE(plan.parts > 1 ? plan.parts * problem.m * round_up(problem.n, kLineUnit) * 4 : 0, kParts.bytes);
   EXPECT_EQ(plan.parts, ceil_div(problem.k, plan.part_k));
 }
@@ -49,7 +49,7 @@ TEST(Plan, NeverPacksTheLargeOperandOfAThinProduct) {
         EXPECT_NE(make_plan(problem, machine(backend)).kernel->form, Form::kPacked) << backend->name << ' ' << problem;
       }
       const Plan plan = make_plan(shape(3000, thin, 2000, true, false), machine(backend));
-      EXPECT_TRUE(plan.choice.swapped && plan.kernel->form != Form::kPacked) << backend->name << " n=" << thin;
+      EXPECT_TRUE(plan.choice.swapped() && plan.kernel->form != Form::kPacked) << backend->name << " n=" << thin;
     }
   }
 }
@@ -68,7 +68,7 @@ TEST(Plan, OrdersTheSumsOfWeightsAlikeForEveryBatch) {
       };
       for (Index m = 1; m < 100000; m += 1 + m / 16) {
         const Plan plan = plan_for(m);
-        ASSERT_TRUE(plan.kernel->layout.kr == plan_for(1).kernel->layout.kr && !plan.choice.swapped && plan.parts == 1)
+        ASSERT_TRUE(plan.kernel->layout.kr == plan_for(1).kernel->layout.kr && !plan.choice.swapped() && plan.parts == 1)
             << backend->name << " m=" << m;
         ASSERT_EQ(plan.blocks.kc, plan_for(1).blocks.kc) << backend->name << " m=" << m;
       }

@@ -45,12 +45,6 @@ constexpr auto _mm512_mask_loadu_epi16 = load_masked<__m512i>;
 constexpr auto _mm256_mask_loadu_epi16 = load_masked<__m256i>;
 constexpr auto _mm512_mask_storeu_epi16 = store_masked<__m512i>;
 constexpr auto _mm256_mask_storeu_epi16 = store_masked<__m256i>;
-inline __m512i _mm512_maskz_loadu_epi16(std::uint32_t mask, const void* from) {
-  return load_masked(__m512i{}, mask, from);
-}
-inline __m256i _mm256_maskz_loadu_epi16(std::uint32_t mask, const void* from) {
-  return load_masked(__m256i{}, mask, from);
-}
 
 template <class V>
 V fused_multiply_add(V a, V b, V c) {
