@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(bfblas VERSION 0.1.0 DESCRIPTION "Fast bf16 matrix multiplication" LANGUAGES C CXX)
+project(bfblas VERSION 0.2.0 DESCRIPTION "Fast bf16 matrix multiplication" LANGUAGES C CXX)
 
 # A project that embeds bfblas keeps BUILD_TESTING and the build type to itself.
 if(PROJECT_IS_TOP_LEVEL)

@@ -145,7 +145,9 @@ Plan make_plan(const Problem& original, const Settings& settings) {
   // A model's weights come from memory however small one layer is, since the other layers have run in between.
   constexpr float kColdWeights = 64 << 10;
   const bool is_cold = weights_of(problem.b) && n * k >= kColdWeights;
-  plan.prefetches = is_cold || 2 * k * (m + n) + m * n > static_cast<float>(2 * l2_bytes);
+  // Several passes of dot products leave memory idle between them, and have room for prefetches that are not needed.
+  const bool has_idle_passes = plan.kernel->form == Form::kDot && problem.m > plan.kernel->blocking.tile_rows && 4 * n * k > static_cast<float>(l2_bytes);
+  plan.prefetches = is_cold || has_idle_passes || 2 * k * (m + n) + m * n > static_cast<float>(2 * l2_bytes);
   plan.prices = {prices.product, prices.a + 2 * kByteNs, prices.b + 2 * kByteNs, prices.out + 4 * kByteNs,
                  prices.start};
   // Arithmetic and memory traffic overlap.

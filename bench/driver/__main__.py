@@ -5,11 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import callers, cliffs, load, model, race, routines, scaling, sweep, traffic
+from . import callers, cliffs, load, model, race, routines, scaling, sme, sweep, traffic
 from .build import OUTPUT
 from .errors import BenchError
 
-COMMANDS = (race, routines, cliffs, scaling, sweep, callers, load, model, traffic)
+COMMANDS = (race, routines, cliffs, scaling, sweep, callers, load, model, traffic, sme)
 
 
 def main() -> None:

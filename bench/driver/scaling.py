@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from . import calls, libraries, plots, timing
+from . import calls, libraries, plots, simulation, timing
 from .report import Report, cpu_name, number, ratio
 
 SHAPES = ["256x256x256", "1x4096x4096,NT", "16x4096x4096,NT", "512x4096x4096,NT", "1024x1024x1024", "4096x4096x4096"]
@@ -17,15 +17,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     libraries.add_arguments(parser, peers=False)
     calls.add_arguments(parser, SHAPES)
     timing.add_arguments(parser, seconds=0.1)
-    cpus = len(timing.CPUS)
-    default = sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
-    parser.add_argument("--threads", type=thread_counts, default=default, metavar="N,...", help="default: %(default)s")
+    parser.add_argument("--threads", type=thread_counts, metavar="N,...", help="default: 1, 2, 4, ... and all CPUs")
+    parser.add_argument("--simulate", choices=simulation.MACHINES, help="runs nothing, but simulates that machine")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.simulate:
+        arguments.default_shapes = simulation.SHAPES
+        simulation.run(arguments, calls.chosen(arguments))
+        return
     shapes = calls.chosen(arguments)
     library = libraries.only(arguments)
-    counts: list[int] = arguments.threads
+    cpus = len(timing.CPUS)
+    counts: list[int] = arguments.threads or sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
     timings = timing.measure([library.but(threads=count) for count in counts], shapes, arguments)
     speed_ups = {call: [ratio(row[0], s) or math.nan for s in row] for call, row in timings.seconds.items()}
 
