@@ -26,8 +26,11 @@ struct Loop {
 void amx_loop(long steps) {
   alignas(64) char configuration[64] = {1};
   for (int tile = 0; tile < 8; ++tile) configuration[16 + 2 * tile] = 64, configuration[48 + tile] = 16;
-  asm volatile("ldtilecfg %1\n1:\n.irp r,0,1,2,3,4,5\ntdpbf16ps %%tmm7, %%tmm6, %%tmm\\r\n.endr\ndec %0\njnz 1b\ntilerelease"
-               : "+r"(steps) : "m"(configuration) : "cc");
+  asm volatile(
+      "ldtilecfg %1\n1:\n.irp r,0,1,2,3,4,5\ntdpbf16ps %%tmm7, %%tmm6, %%tmm\\r\n.endr\ndec %0\njnz 1b\ntilerelease"
+      : "+r"(steps)
+      : "m"(configuration)
+      : "cc");
 }
 
 constexpr Loop kLoops[] = {{"avx512bf16", 15 * 64, BENCH_LOOP("vdpbf16ps %%zmm15, %%zmm15, %%zmm\\r")},
@@ -47,12 +50,16 @@ constexpr Loop kLoops[] = {{"avx512bf16", 15 * 64, BENCH_LOOP("vdpbf16ps %%zmm15
   }
 // A step is 16 by 16 sums on each of four tiles. Shorter vectors take several instructions for that.
 void sme_loop(long steps) {
-  asm volatile(".arch armv8.2-a+sve2+sme\nsmstart\nptrue p0.b\ncntw x9\nmul x9, x9, x9\nlsl %0, %0, 8\n1:\n"
-               ".irp r,0,1,2,3\nbfmopa za\\r\\().s, p0/m, p0/m, z0.h, z0.h\n.endr\nsubs %0, %0, x9\nb.gt 1b\nsmstop"
-               : "+r"(steps) : : "cc", "x9", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  asm volatile(
+      ".arch armv8.2-a+sve2+sme\nsmstart\nptrue p0.b\ncntw x9\nmul x9, x9, x9\nlsl %0, %0, 8\n1:\n"
+      ".irp r,0,1,2,3\nbfmopa za\\r\\().s, p0/m, p0/m, z0.h, z0.h\n.endr\nsubs %0, %0, x9\nb.gt 1b\nsmstop"
+      : "+r"(steps)
+      :
+      : "cc", "x9", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
 }
 
-constexpr Loop kLoops[] = {{"sme", 4 * 1024, sme_loop}, {"bfmmla", 24 * 32, BENCH_LOOP("bfmmla v\\r\\().4s, v0.8h, v0.8h")},
+constexpr Loop kLoops[] = {{"sme", 4 * 1024, sme_loop},
+                           {"bfmmla", 24 * 32, BENCH_LOOP("bfmmla v\\r\\().4s, v0.8h, v0.8h")},
                            {"neon", 24 * 8, BENCH_LOOP("fmla v\\r\\().4s, v0.4s, v0.4s")}};
 #else
 constexpr Loop kLoops[1] = {};

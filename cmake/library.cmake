@@ -2,11 +2,16 @@
 add_library(bfblas_core OBJECT
   kernels/cpu.cc kernels/portable.cc kernels/select.cc
   lib/api/batch.cc lib/api/call.cc lib/api/controls.cc lib/api/gemm.cc lib/api/gemv.cc lib/api/integer_width.cc
-  lib/api/linear.cc lib/api/vector.cc
+  lib/api/linear.cc lib/api/transformer.cc lib/api/vector.cc
+  lib/attention.cc lib/rms_norm.cc
   lib/choice.cc lib/compress.cc lib/driver.cc lib/partition.cc lib/plan.cc lib/region.cc lib/settings.cc lib/sums.cc
   lib/tiny.cc lib/upcoming.cc lib/weights.cc
   os/cache.cc os/cgroup.cc os/pages.cc
   threading/crew.cc threading/host.cc threading/onetbb.cc threading/scratch.cc threading/team.cc)
+
+# These two leave their plain loops to the compiler.
+set_source_files_properties(lib/attention.cc lib/rms_norm.cc PROPERTIES
+  COMPILE_OPTIONS "-ftree-vectorize;-ftree-slp-vectorize;-fno-trapping-math;-fno-math-errno;$<$<CONFIG:Release>:-O3>")
 
 # Optional instructions are enabled for one file each, which runs only after the CPU has been checked.
 function(bfblas_add_backend source)

@@ -33,6 +33,26 @@ module bfblas_common
     enumerator :: BFBLAS_THREADING_AUTO, BFBLAS_THREADING_TBB, BFBLAS_THREADING_OPENMP, BFBLAS_THREADING_THREADS
   end enum
 
+  integer, parameter :: BFBLAS_MOST_DEPTH = 256
+
+  type, bind(c) :: bfblas_heads_shape
+    integer(c_int64_t) :: batch, heads, rows, depth
+  end type
+
+  type, bind(c) :: bfblas_heads
+    type(c_ptr) :: data = c_null_ptr
+    integer(c_int64_t) :: batch_stride = 0, head_stride = 0, row_stride = 0
+  end type
+
+  type, bind(c) :: bfblas_attention_arguments
+    integer(c_int) :: type
+    type(bfblas_heads_shape) :: shape
+    integer(c_int64_t) :: key_heads, keys
+    type(bfblas_heads) :: q, k, v, out, mask
+    integer(c_int) :: mask_is_boolean = 0, causal = 0
+    real(c_float) :: scale
+  end type
+
   type, bind(c) :: bfblas_executor
     type(c_funptr) :: run
     type(c_ptr) :: context
@@ -79,6 +99,20 @@ module bfblas_common
       import
       type(c_ptr), value :: weights
     end subroutine
+
+    integer(c_int) function bfblas_attention(arguments) bind(c)
+      import
+      type(bfblas_attention_arguments) :: arguments
+    end function
+
+    integer(c_int) function bfblas_rms_norm(x_type, m, n, x, ldx, weight, epsilon, y, ldy) bind(c)
+      import
+      integer(c_int), value :: x_type
+      integer(c_int64_t), value :: m, n, ldx, ldy
+      type(*), intent(in) :: x(*), weight(*)
+      real(c_float), value :: epsilon
+      type(*), intent(inout) :: y(*)
+    end function
 
     subroutine bfblas_set_num_threads(count) bind(c)
       import

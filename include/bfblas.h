@@ -171,6 +171,39 @@ void bfblas_free(bfblas_weights* weights);
 /* A static string, never null. */
 const char* bfblas_status_string(bfblas_status status);
 
+/* ---- The steps of a transformer between its linear layers ---- */
+
+/* The longest row of a head. */
+#define BFBLAS_MOST_DEPTH 256
+
+typedef struct bfblas_heads_shape {
+  int64_t batch, heads, rows, depth;
+} bfblas_heads_shape;
+
+/* A tensor of such a shape, with dense rows. Strides count elements, and 0 repeats an input along that axis. */
+typedef struct bfblas_heads {
+  void* data;
+  int64_t batch_stride, head_stride, row_stride;
+} bfblas_heads;
+
+typedef struct bfblas_attention_arguments {
+  bfblas_type type;
+  bfblas_heads_shape shape; /* of q and out */
+  int64_t key_heads, keys;  /* the heads and rows of k and v */
+  bfblas_heads q, k, v, out;
+  bfblas_heads mask;   /* a row of `keys` terms for each query, or null data */
+  int mask_is_boolean; /* it has a byte for each key instead, and 0 hides the key */
+  int causal;          /* query i sees keys 0 to i alone */
+  float scale;
+} bfblas_attention_arguments;
+
+/* out = softmax(scale * q * k^T + mask) * v, for each head. */
+bfblas_status bfblas_attention(const bfblas_attention_arguments* arguments);
+
+/* y = weight * x / sqrt(mean(x^2) + epsilon), for each of m rows of n values. */
+bfblas_status bfblas_rms_norm(bfblas_type type, int64_t m, int64_t n, const void* x, int64_t ldx, const void* weight,
+                              float epsilon, void* y, int64_t ldy);
+
 /* ---- Controls ---- */
 
 /* The most threads that one call uses, for the whole process. A count below 1 restores the default. */

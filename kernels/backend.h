@@ -179,6 +179,12 @@ struct Kernel {
   void (*leave)(const EngineState&) = nullptr;
 };
 
+// What softmax has seen of a row so far.
+struct SoftmaxRow {
+  float largest;  // score
+  float total;    // of e^(score - largest)
+};
+
 // Routines on contiguous vectors.
 struct VectorKernels {
   void (*from_float)(const float* in, bf16* out, Index n);
@@ -187,6 +193,8 @@ struct VectorKernels {
   void (*to_double)(const bf16* in, double* out, Index n);
   void (*scale)(float alpha, bf16* x, Index n);
   float (*dot)(const bf16* x, const bf16* y, Index n);
+  // Takes in n more scores, and writes their weights e^(score - largest). Returns the factor for the earlier weights.
+  float (*exponentiate)(const float* scores, Index n, SoftmaxRow& row, bf16* weights);
 };
 
 // How a backend lays weights out.

@@ -24,7 +24,9 @@ bool takes(const Kernel& kernel, const Problem& problem) {
   }
   const bool is_tiny = problem.n <= kTinySide && problem.k <= kTinySide;
   if (problem.m > (is_tiny ? limits.most_tiny_m : limits.most_m) || problem.m < limits.least_m) return false;
-  if (problem.n < limits.least_n || problem.n > limits.most_n || problem.k > limits.most_k || problem.k < limits.least_k || reads_chunks(kernel.form)) return false;
+  if (problem.n < limits.least_n || problem.n > limits.most_n || problem.k > limits.most_k ||
+      problem.k < limits.least_k || reads_chunks(kernel.form))
+    return false;
   return kernel.form == Form::kPacked ||
          (!skips_half(problem) && lies_along(problem.b) != (kernel.form == Form::kAcross));
 }
@@ -40,7 +42,8 @@ float weigh_a(const Kernel& kernel, const Problem& problem, float scatter, Choic
   if (lies_along(problem.a)) {
     constexpr Index kRowsWorthAligning = 3, kColumnsWorthAligning = 256;
     const bool aligns = kernel.aligns_a && problem.m >= kRowsWorthAligning && problem.n >= kColumnsWorthAligning;
-    const bool packs = choice.set_if(!kernel.reads_a_in_place || problem.a.storage != Storage::kBf16 || aligns, Choice::kPacksA);
+    const bool packs =
+        choice.set_if(!kernel.reads_a_in_place || problem.a.storage != Storage::kBf16 || aligns, Choice::kPacksA);
     return !packs ? 0 : kernel.costs.a_along * (layout.mr > 1 ? padding : 1);
   }
   choice.bits |= Choice::kPacksA;
@@ -65,7 +68,8 @@ float weigh_b(const Kernel& kernel, const Problem& problem, Choice& choice) {
   }
   choice.set_if(kernel.form == Form::kPacked, Choice::kPacksB);
   // A packer goes along K in whole runs.
-  if (choice.packs_b()) return lies_along(problem.b) ? costs.b_along * waste(problem.k, kernel.layout.run) : costs.b_across;
+  if (choice.packs_b())
+    return lies_along(problem.b) ? costs.b_along * waste(problem.k, kernel.layout.run) : costs.b_across;
   const float passes = std::max(1.F, static_cast<float>(problem.m) / static_cast<float>(kernel.blocking.tile_rows));
   return (lies_along(problem.b) ? costs.b_along : costs.b_across) * passes;
 }
@@ -80,16 +84,18 @@ Estimate weigh(const Backend& backend, int index, const Problem& problem) {
   // More than four rows of a transposed output are turned a square at a time.
   const bool scatters = problem.out.column_stride != 1;
   const float scatter_ns = !scatters ? 0 : problem.m > 4 ? backend.scatter_ns / 3 : backend.scatter_ns;
-  const float product_ns = kernel.costs.product * waste(problem.m, layout.sum_rows) * columns * waste(problem.k, layout.kr) * ns;
+  const float product_ns =
+      kernel.costs.product * waste(problem.m, layout.sum_rows) * columns * waste(problem.k, layout.kr) * ns;
   // With few sums, each step along K waits for the one before.
-  const float latency_ns = kStepLatencyNs / (static_cast<float>(problem.m) * static_cast<float>(problem.n) * static_cast<float>(layout.kr));
-  const Prices prices = {
-      .product = std::max(product_ns, latency_ns),
-      .a = a * ns,
-      .b = b * columns * ns,
-      .out = kernel.costs.sum * ns + scatter_ns,
-      .start = kernel.costs.start_ns + kPackCallNs * static_cast<float>(choice.packs_a() + choice.packs_b()) +
-               (scatters ? kFinishCallNs : 0)};
+  const float latency_ns =
+      kStepLatencyNs / (static_cast<float>(problem.m) * static_cast<float>(problem.n) * static_cast<float>(layout.kr));
+  const Prices prices = {.product = std::max(product_ns, latency_ns),
+                         .a = a * ns,
+                         .b = b * columns * ns,
+                         .out = kernel.costs.sum * ns + scatter_ns,
+                         .start = kernel.costs.start_ns +
+                                  kPackCallNs * static_cast<float>(choice.packs_a() + choice.packs_b()) +
+                                  (scatters ? kFinishCallNs : 0)};
   return {choice, prices,
           prices.total(static_cast<float>(problem.m), static_cast<float>(problem.n), static_cast<float>(problem.k))};
 }
@@ -98,7 +104,9 @@ Estimate weigh(const Backend& backend, int index, const Problem& problem) {
 // make a thin side A, or to let a long side along K be read in place as A where it would be packed as B.
 bool may_gain_from_swap(const Kernel& kernel, const Problem& swapped) {
   constexpr Index kMostColumnsForAnInPlaceA = 256;
-  if (kernel.reads_a_in_place && lies_along(swapped.a) && swapped.n <= kMostColumnsForAnInPlaceA && swapped.m > kTinySide) return true;
+  if (kernel.reads_a_in_place && lies_along(swapped.a) && swapped.n <= kMostColumnsForAnInPlaceA &&
+      swapped.m > kTinySide)
+    return true;
   return 2 * swapped.m <= swapped.n && swapped.m <= kFewRows;
 }
 

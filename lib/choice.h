@@ -15,7 +15,7 @@ struct Choice {
 
   std::uint32_t bits;
 
-  int kernel() const { return bits % kPacksA; }        // among the backend's
+  int kernel() const { return bits % kPacksA; }     // among the backend's
   bool swapped() const { return bits & kSwapped; }  // the rest is about transposed(problem)
   bool packs_a() const { return bits & kPacksA; }
   bool a_in_units() const { return bits & kAInUnits; }  // by pack_a_units

@@ -41,8 +41,8 @@ class EngineScope {
 }
 
 // Only an fp32 operand needs the backend, and `rounded`, which has room for the block as bf16.
-[[gnu::always_inline]] inline void pack_a(const Backend* backend, const Kernel& kernel, Choice choice, const Operand& a, Index row, Index k,
-                                          bf16* rounded, const Block& block) {
+[[gnu::always_inline]] inline void pack_a(const Backend* backend, const Kernel& kernel, Choice choice, const Operand& a,
+                                          Index row, Index k, bf16* rounded, const Block& block) {
   auto* panels = static_cast<char*>(const_cast<void*>(block.a));
   if (choice.a_in_units()) return kernel.pack_a_units(lines_at(a, row, k), block.m, block.k, panels, block.a_step);
   if (a.storage == Storage::kBf16) return kernel.pack_a(lines_at(a, row, k), block.m, block.k, panels, block.a_stride);
@@ -69,21 +69,25 @@ struct Panels {
   Index stride;
 };
 
-inline void place_weights(const Kernel& kernel, bool expands, const Weights& weights, Index column, Index k, Panels panels, Block& block) {
+inline void place_weights(const Kernel& kernel, bool expands, const Weights& weights, Index column, Index k,
+                          Panels panels, Block& block) {
   const char* first = weights_at(weights, column, k);
   block.b = expands ? panels.first : first;
   block.b_stride = expands ? panels.stride : weights.stride;
   block.weights = &weights;
   block.panel_bytes_left = weights.stride - bytes_of(weights, k * weights.nr);
   for (Index panel = 0; expands && panel * weights.nr < block.n; ++panel) {
-    kernel.expand(weights, first + panel * weights.stride, pad(block.k, weights.kr) * weights.nr, panels.first + panel * panels.stride);
+    kernel.expand(weights, first + panel * weights.stride, pad(block.k, weights.kr) * weights.nr,
+                  panels.first + panel * panels.stride);
   }
 }
 
 // Takes the block's columns from `column` on, and its values of K from `k` on. B has n columns in all.
-[[gnu::always_inline]] inline void place_b(const Kernel& kernel, Choice choice, const Operand& b, Index column, Index k, Index n, Panels panels, Block& block) {
+[[gnu::always_inline]] inline void place_b(const Kernel& kernel, Choice choice, const Operand& b, Index column, Index k,
+                                           Index n, Panels panels, Block& block) {
   block.b_overlaps = false;
-  if (const Weights* weights = weights_of(b)) return place_weights(kernel, choice.packs_b(), *weights, column, k, panels, block);
+  if (const Weights* weights = weights_of(b))
+    return place_weights(kernel, choice.packs_b(), *weights, column, k, panels, block);
   if (!choice.packs_b()) return point_at_b(lines_at(b, column, k), block);
   const int nr = kernel.layout.nr;
   block.b = panels.first;
@@ -94,7 +98,8 @@ inline void place_weights(const Kernel& kernel, bool expands, const Weights& wei
   block.b_overlaps = true;
   const Index whole = divide(block.n, nr);
   kernel.pack_b(lines_at(b, column, k), whole * nr, block.k, panels.first, panels.stride);
-  kernel.pack_b(lines_at(b, column + block.n - nr, k), nr, block.k, panels.first + whole * panels.stride, panels.stride);
+  kernel.pack_b(lines_at(b, column + block.n - nr, k), nr, block.k, panels.first + whole * panels.stride,
+                panels.stride);
 }
 
 [[gnu::always_inline]] inline void aim_at(float* c, Index ldc, float alpha, float beta, Block& block) {

@@ -92,7 +92,8 @@ Index usual_columns(const Problem& problem, const Plan& plan, Index kc, Index l2
   if (kernel.form == Form::kDot || kernel.form == Form::kAcross) return kMostColumns;
   const Index tile = std::lcm<Index>(kernel.blocking.tile_columns, kLineUnit);
   // Panels of weights are read to their ends before the next are begun, which keeps each a single stream.
-  if (reads_chunks(kernel.form) && problem.m <= kernel.blocking.tile_rows) return problem.k <= kc ? kMostColumns : 2 * tile;
+  if (reads_chunks(kernel.form) && problem.m <= kernel.blocking.tile_rows)
+    return problem.k <= kc ? kMostColumns : 2 * tile;
   // Half of L2 for a block that many rows reuse. With few rows, smaller blocks start sooner.
   const Index bytes = problem.m <= kFewRows ? kStreamBytes : std::clamp<Index>(l2_bytes / 2, kStreamBytes, 1 << 20);
   // After a short K, finishing the sums is much of the work, and it is quick only while a row of tiles stays in L1.
@@ -146,7 +147,8 @@ Plan make_plan(const Problem& original, const Settings& settings) {
   constexpr float kColdWeights = 64 << 10;
   const bool is_cold = weights_of(problem.b) && n * k >= kColdWeights;
   // Several passes of dot products leave memory idle between them, and have room for prefetches that are not needed.
-  const bool has_idle_passes = plan.kernel->form == Form::kDot && problem.m > plan.kernel->blocking.tile_rows && 4 * n * k > static_cast<float>(l2_bytes);
+  const bool has_idle_passes = plan.kernel->form == Form::kDot && problem.m > plan.kernel->blocking.tile_rows &&
+                               4 * n * k > static_cast<float>(l2_bytes);
   plan.prefetches = is_cold || has_idle_passes || 2 * k * (m + n) + m * n > static_cast<float>(2 * l2_bytes);
   plan.prices = {prices.product, prices.a + 2 * kByteNs, prices.b + 2 * kByteNs, prices.out + 4 * kByteNs,
                  prices.start};

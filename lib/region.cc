@@ -36,7 +36,8 @@ class BlocksOfA {
     }
     point_at_panels_of_a(plan_.choice, layout, panels, stride_, block);
     if (!is_packed(at))
-      pack_a(plan_.backend, *plan_.kernel, plan_.choice, a_, at.rows.first, at.k.first, kRounded.in<bf16>(scratch_), block);
+      pack_a(plan_.backend, *plan_.kernel, plan_.choice, a_, at.rows.first, at.k.first, kRounded.in<bf16>(scratch_),
+             block);
   }
 
  private:
@@ -65,7 +66,7 @@ void multiply_region(const Problem& problem, const Plan& plan, const Region& reg
       for (const Range k : Steps{region.k, kc}) {
         block.k = k.size();
         const Panels panels = {kPackedB.in<char>(scratch), b_panel_stride(plan.kernel->layout, block.k)};
-place_b(*plan.kernel, plan.choice, problem.b, columns.first, k.first, problem.n, panels, block);
+        place_b(*plan.kernel, plan.choice, problem.b, columns.first, k.first, problem.n, panels, block);
         for (const Range rows : Steps{band, mc}) {
           const Region at = {rows, columns, k};
           block.m = rows.size();

@@ -8,7 +8,8 @@ constexpr Index kLineBytes = 2 * kTinySide;
 // expand() may write past the last panel, to the end of a chunk.
 constexpr Index kPanelsBytes = kTinySide * kLineBytes + 4 * kLargestChunk;
 
-[[gnu::always_inline]] inline void place_and_multiply(const Backend* backend, const Kernel& kernel, Choice choice, const Operand& a, const Operand& b, Block& block) {
+[[gnu::always_inline]] inline void place_and_multiply(const Backend* backend, const Kernel& kernel, Choice choice,
+                                                      const Operand& a, const Operand& b, Block& block) {
   alignas(kCacheLine) char a_panels[kPanelsBytes];
   alignas(kCacheLine) char b_panels[kPanelsBytes];
   if (choice.packs_a()) {
@@ -27,7 +28,8 @@ template <std::uint32_t Bits>
 void usual_way(tiny::RawBlock& block, Choice given) {
   const Choice choice = {Bits | (given.bits & Choice::kAInUnits)};
   const Kernel& kernel = detail::settings.backend->kernels[choice.kernel()];
-  const Operand a = {block.a, block.a_line_stride, block.a_k_stride}, b = {block.b, block.b_line_stride, block.b_k_stride};
+  const Operand a = {block.a, block.a_line_stride, block.a_k_stride},
+                b = {block.b, block.b_line_stride, block.b_k_stride};
   block.prefetches = false;
   if (!choice.packs_a()) point_at_a(lines_at(a, 0, 0), kernel.layout, block);
   if (choice.packs_a() || choice.packs_b()) return place_and_multiply(nullptr, kernel, choice, a, b, block);
@@ -39,9 +41,10 @@ void usual_way(tiny::RawBlock& block, Choice given) {
 
 constinit std::atomic<std::uint64_t> tiny::remembered[1 << kRememberedBits];
 
-constinit const std::array<tiny::Way, Choice::kUsualCount> tiny::kUsualWays = []<std::size_t... Bits>(std::index_sequence<Bits...>) {
-  return std::array{usual_way<Bits>...};
-}(std::make_index_sequence<Choice::kUsualCount>());
+constinit const std::array<tiny::Way, Choice::kUsualCount> tiny::kUsualWays =
+    []<std::size_t... Bits>(std::index_sequence<Bits...>) {
+      return std::array{usual_way<Bits>...};
+    }(std::make_index_sequence<Choice::kUsualCount>());
 
 Choice choose_tiny(const Problem& problem, const Settings& settings) {
   const std::uint32_t key = tiny::key_of(problem);
@@ -65,7 +68,8 @@ void multiply_tiny(const Problem& original, const Backend& backend, Choice choic
     block.k = problem.k;
     block.prefetches = false;
     const bool direct = is_plain(out);
-    direct ? aim_at(static_cast<float*>(out.data), out.row_stride, out.alpha, out.beta, block) : aim_at(sums, pad(problem.n, kLineUnit), 1, 0, block);
+    direct ? aim_at(static_cast<float*>(out.data), out.row_stride, out.alpha, out.beta, block)
+           : aim_at(sums, pad(problem.n, kLineUnit), 1, 0, block);
     if (!choice.packs_a()) point_at_a(lines_at(problem.a, 0, 0), kernel.layout, block);
     place_and_multiply(&backend, kernel, choice, problem.a, problem.b, block);
     if (!direct) backend.finish(out, sums, block.ldc, 0, 0, problem.m, problem.n);

@@ -35,7 +35,8 @@ constexpr int kRememberedBits = 9;
 [[gnu::always_inline]] inline std::uint32_t layout_of(const Problem& problem) {
   const Weights* weights = weights_of(problem.b);
   const int unusual = (problem.out.column_stride != 1) | (problem.out.triangle != Triangle::kWhole) << 1 |
-                      (problem.a.storage == Storage::kF32) << 2 | (weights ? 8 | weights->whole_chunks << 4 | weights->compressed << 5 : 0);
+                      (problem.a.storage == Storage::kF32) << 2 |
+                      (weights ? 8 | weights->whole_chunks << 4 | weights->compressed << 5 : 0);
   return lies_along(problem.a) + 2 * lies_along(problem.b) + 4 * (problem.out.row_stride == 1) + 8 * unusual;
 }
 
@@ -64,8 +65,9 @@ using Way = void (*)(RawBlock& block, Choice choice);
 
 }  // namespace tiny
 
-// The shortest way, for a valid product of bf16 operands with tiny sides, whose like has been seen before. It is inlined
-// so that an entry point's arguments become a Block without first being stored as a Problem. Returns whether it ran.
+// The shortest way, for a valid product of bf16 operands with tiny sides, whose like has been seen before. It is
+// inlined so that an entry point's arguments become a Block without first being stored as a Problem. Returns whether it
+// ran.
 [[gnu::always_inline]] inline bool try_tiny(const Problem& problem) {
   if (!detail::settings_loaded.load(std::memory_order_acquire)) [[unlikely]]
     return false;

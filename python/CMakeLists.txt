@@ -17,7 +17,7 @@ set_property(TARGET bfblas PROPERTY SOVERSION)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/array.cc native/matmul.cc native/module.cc native/weights.cc)
+  native/array.cc native/matmul.cc native/module.cc native/transformer.cc native/weights.cc)
 target_compile_features(_native PRIVATE cxx_std_20)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${BFBLAS_WERROR}>:-Werror>)
 target_link_libraries(_native PRIVATE bfblas::bfblas)

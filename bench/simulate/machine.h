@@ -33,12 +33,14 @@ inline double simulated_ns(const Machine& machine, const std::vector<Task>& task
   };
   std::vector<bfblas::TaskQueue::Share> shares(count);
   const bfblas::TaskQueue queue(std::ssize(tasks), count, shares.data());
-  // The caller touches each helper's cache lines four times: its counter and its offer at the start, and again at the end.
+  // The caller touches each helper's cache lines four times: its counter and its offer at the start, and again at the
+  // end.
   const double touch_ns = count > 1 ? machine.hand_over_ns / 4 : 0;
   std::vector<Thread> threads;
   for (int i = 0; i < count; ++i) {
     const double offered_ns = touch_ns * (count + (i == 0 ? count : i));
-    const double late_ns = i == 0 ? 0 : machine.signal_ns + asleep * machine.wake_ns * std::bit_width(static_cast<unsigned>(i));
+    const double late_ns =
+        i == 0 ? 0 : machine.signal_ns + asleep * machine.wake_ns * std::bit_width(static_cast<unsigned>(i));
     threads.push_back({{queue, i}, offered_ns + late_ns});
   }
 

@@ -22,7 +22,8 @@ void add(Task& task, const Region& region, const Plan& plan, const Prices& price
   const auto k = static_cast<double>(region.k.size());
   const bool keeps_a = !plan.choice.packs_a() || rows * k * plan.kernel->layout.element_bytes <= kPackedA.bytes;
   const auto passes_of_a = static_cast<double>(keeps_a ? 1 : ceil_div(region.columns.size(), plan.blocks.nc));
-  const auto passes_of_c = static_cast<double>(rows * plan.blocks.nc * 4 > 256 << 10 ? ceil_div(region.k.size(), plan.blocks.kc) : 1);
+  const auto passes_of_c =
+      static_cast<double>(rows * plan.blocks.nc * 4 > 256 << 10 ? ceil_div(region.k.size(), plan.blocks.kc) : 1);
   const double packing = k * (passes_of_a * rows * prices.a + columns * prices.b);
   task.packing_ns += times * packing;
   task.ns += times * (prices.start + packing + rows * columns * (k * prices.product + prices.out));
@@ -43,10 +44,14 @@ struct OneGroup {
 void simulate(const std::map<std::string, std::string>& words) {
   const auto number = [&](const char* key) { return std::stod(words.at(key)); };
   const auto size = [&](const char* key) { return static_cast<Index>(number(key)); };
-  const Machine machine = {number("speed"), number("core_bytes_per_ns"), number("all_bytes_per_ns"), number("l2_bytes"),
-                           number("setup_ns"), number("hand_over_ns"), number("signal_ns"), number("wake_ns")};
+  const Machine machine = {
+      number("speed"),    number("core_bytes_per_ns"), number("all_bytes_per_ns"), number("l2_bytes"),
+      number("setup_ns"), number("hand_over_ns"),      number("signal_ns"),        number("wake_ns")};
   const Index m = size("m"), n = size("n"), k = size("k");
-  const OneGroup batch = {{m, n, k, size("transa") ? Operand{nullptr, 1, m} : Operand{nullptr, k, 1},
+  const OneGroup batch = {{m,
+                           n,
+                           k,
+                           size("transa") ? Operand{nullptr, 1, m} : Operand{nullptr, k, 1},
                            size("transb") ? Operand{nullptr, k, 1} : Operand{nullptr, 1, n},
                            {nullptr, n, 1, 1, 0, nullptr, Type::kF32, {}, {}}},
                           size("count")};
@@ -70,7 +75,8 @@ void simulate(const std::map<std::string, std::string>& words) {
         const Partition portions(problem, plan, static_cast<int>(stretch.portions_each));
         const double times = static_cast<double>(stretch.end_portion - stretch.start.portion) / stretch.portions_each;
         for (Index portion = 0; portion < portions.tasks(); ++portion) {
-          portions.for_each_region(portion, [&](const Region& region, Index) { add(tasks[task], region, plan, prices, times); });
+          portions.for_each_region(portion,
+                                   [&](const Region& region, Index) { add(tasks[task], region, plan, prices, times); });
         }
       });
     }
@@ -90,7 +96,8 @@ void simulate(const std::map<std::string, std::string>& words) {
   if (size("cold") == 0 && distinct_bytes / used <= machine.l2_bytes) {
     for (Task& task : tasks) task.bytes = 0;
   }
-  std::printf("%g %d %g\n", simulated_ns(machine, tasks, used, size("gap_ns") > kLingerNs), used, all.packing_ns / all.ns);
+  std::printf("%g %d %g\n", simulated_ns(machine, tasks, used, size("gap_ns") > kLingerNs), used,
+              all.packing_ns / all.ns);
 }
 
 }  // namespace
@@ -98,6 +105,7 @@ void simulate(const std::map<std::string, std::string>& words) {
 
 int main(int argc, char** argv) {
   std::map<std::string, std::string> words;
-  for (const std::string word : std::span(argv + 1, argc - 1)) words[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+  for (const std::string word : std::span(argv + 1, argc - 1))
+    words[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
   bench::simulate(words);
 }

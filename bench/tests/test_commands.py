@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from driver import build, calls, emulator, race, random_shapes, replay, timing, traffic
+from driver import build, calls, emulator, race, random_shapes, replay, simulation, timing, traffic
 from driver.calls import Call
 from driver.errors import BenchError
 from fixtures import ONE_SAMPLE, plain_gemm
@@ -58,6 +58,16 @@ class Race(unittest.TestCase):
         call = Call(1, 1, 1)
         timings = timing.Timings([], [], {call: [1.0, 4.0, None, 3.0]}, [])
         self.assertEqual(race.speed_ratios(timings, 0, [1, 2, 3]), {call: 3.0})
+
+
+class Simulation(unittest.TestCase):
+    def test_cores_share_arithmetic_but_not_memory(self) -> None:
+        machine = simulation.MACHINES["zen5"][0]
+        one, two = (simulation.simulate("zen5", Call(2048, 2048, 2048), threads, 0) for threads in (1, 2))
+        self.assertAlmostEqual(one.nanoseconds / two.nanoseconds, 2, delta=0.1)
+        decode = simulation.simulate("zen5", Call(1, 8192, 8192, transb=1, cold=256), 2, 0)
+        self.assertGreaterEqual(decode.nanoseconds, 2 * 8192 * 8192 / machine.all_bytes_per_ns)
+        self.assertEqual(simulation.simulate("zen5", Call(80, 80, 80), 2, gap_ms=5).threads, 1)
 
 
 class Emulation(unittest.TestCase):

@@ -90,7 +90,8 @@ class DotTile {
       // A line shorter than a run is read as its first eight values and its last eight.
       if constexpr (kRunBytes > 16) {
         const auto once = as<Run>((iota<Run>() < 8) | (iota<Run>() >= static_cast<bf16>(24 - k)));
-        steps<1>(0, [&](const char* from) BFBLAS_LAMBDA { return Isa::join(load<Eight>(from), load<Eight>(from + 2 * k - 16)) & once; });
+        steps<1>(0, [&](const char* from)
+                        BFBLAS_LAMBDA { return Isa::join(load<Eight>(from), load<Eight>(from + 2 * k - 16)) & once; });
       }
     } else {
       // The tail is read as the whole run that ends where the line ends.
@@ -264,8 +265,8 @@ void multiply_dots_as_given(const Block& block) {
   if (block.prefetches) {
     const Index distance = block.m == 1 ? 256 : 1024;
     const bool runs_on = spreads && block.b_stride < 2 * block.k + 256;
-    sweep.ahead =
-        runs_on ? distance : ceil_div(distance, 2 * block.k) * (spreads ? 1 : adjacent_columns<Isa>(1)) * block.b_stride;
+    sweep.ahead = runs_on ? distance
+                          : ceil_div(distance, 2 * block.k) * (spreads ? 1 : adjacent_columns<Isa>(1)) * block.b_stride;
     sweep.pace = kCacheLine;
   }
   if (!spreads) return sweep_rows<Isa, false>(block.m, block, sweep);
@@ -300,7 +301,8 @@ template <class Isa>
     for (Index i = 0; i < turned.n; ++i) {
       float* c = block.c + (row + i) * block.ldc;
       for (Index j = 0; j < block.n; ++j) {
-        c[j] = updated<Isa>(update, Quad{sums[j * kRows + i]}, block.alpha, block.beta, [&]() BFBLAS_LAMBDA { return Quad{c[j]}; })[0];
+        c[j] = updated<Isa>(update, Quad{sums[j * kRows + i]}, block.alpha, block.beta,
+                            [&]() BFBLAS_LAMBDA { return Quad{c[j]}; })[0];
       }
     }
   }

@@ -88,11 +88,13 @@ void finish_rectangle(const Output& out, const float* sums, Index ld, Index row,
     BFBLAS_UNROLL
     for (int i = 0; i < Rows; ++i) {
       // An activation compares its argument, and that does raise an exception on NaN.
-      auto values = load_registers<Widened<Isa>, Whole, A == Activation::kIdentity>(sums + (row_in_block + i) * ld + j, 4 * count);
+      auto values = load_registers<Widened<Isa>, Whole, A == Activation::kIdentity>(sums + (row_in_block + i) * ld + j,
+                                                                                    4 * count);
       BFBLAS_UNROLL
       for (int v = 0; v < 2; ++v) {
         if (!scales) continue;
-        values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta, [&]() BFBLAS_LAMBDA { return old[i].at[v]; });
+        values.at[v] = updated<Isa>(beta != 0 ? Update::kBlend : Update::kScale, values.at[v], alpha, beta,
+                                    [&]() BFBLAS_LAMBDA { return old[i].at[v]; });
       }
       if (bias) {
         const auto biases = load_registers<Widened<Isa>, Whole>(bias + j, 4 * count);
@@ -103,7 +105,8 @@ void finish_rectangle(const Output& out, const float* sums, Index ld, Index row,
   };
 
   const Index whole = columns & -kHalves<Isa>;
-  // A masked load waits for a masked store to the row above if their whole vectors overlap, so several loads come first.
+  // A masked load waits for a masked store to the row above if their whole vectors overlap, so several loads come
+  // first.
   constexpr int kTogether = kHasMasks && A == Activation::kIdentity && !Strided ? 6 : 1;
   for (Index first = 0; first < rows; first += kTogether) {
     const Index end = lesser(rows, first + kTogether);

@@ -19,6 +19,7 @@
 #include "kernels/generic/dot.h"
 #include "kernels/generic/narrow.h"
 #include "kernels/generic/pack.h"
+#include "kernels/generic/softmax.h"
 #include "kernels/generic/tiling.h"
 
 namespace bfblas {
@@ -115,7 +116,8 @@ constexpr Backend make_backend(const char* name, unsigned features, float multip
       .weights = {Isa::kNr, kWidens<Isa> ? 2 : Isa::kKr, kernels[0].blocking.kc, sizeof(typename Isa::Floats),
                   expand<Isa, false>},
       .finish = finish<Isa>,
-      .vectors = {from_float<Isa>, from_double<Isa>, to_float<Isa>, to_double<Isa>, scale<Isa>, dot_vectors<Isa>},
+      .vectors = {from_float<Isa>, from_double<Isa>, to_float<Isa>, to_double<Isa>, scale<Isa>, dot_vectors<Isa>,
+                  exponentiate<Isa>},
   };
   for (int i = 0; i < Count; ++i) {
     backend.kernels[i] = kernels[i];

@@ -1,5 +1,5 @@
-// A few rows of A by a B that has at most eight values in each of its rows in memory. Tiles and dot products would leave
-// most of every vector idle, so these kernels work in 128 bits, with a copy of the loop for each width.
+// A few rows of A by a B that has at most eight values in each of its rows in memory. Tiles and dot products would
+// leave most of every vector idle, so these kernels work in 128 bits, with a copy of the loop for each width.
 #pragma once
 
 #include "kernels/generic/finish.h"
@@ -69,11 +69,13 @@ void multiply_shallow(const Block& block) {
     for_each_span<4>(n, [&]<bool Whole>(Index first, Index count) BFBLAS_LAMBDA {
       FourWords pairs[4];
       BFBLAS_UNROLL
-      for (int j = 0; j < 4; ++j) pairs[j] = load_part<FourWords>(b + (Whole ? j : lesser<Index>(j, count - 1)) * stride, 2 * Depth);
+      for (int j = 0; j < 4; ++j)
+        pairs[j] = load_part<FourWords>(b + (Whole ? j : lesser<Index>(j, count - 1)) * stride, 2 * Depth);
       zip_all<4>(pairs, pairs);
       Quad sum = {};
       BFBLAS_UNROLL
-      for (int l = 0; l < Depth; ++l) sum = Isa::fma(factors[l], as<Quad>(l % 2 == 0 ? pairs[l / 2] << 16 : pairs[l / 2] & 0xffff0000), sum);
+      for (int l = 0; l < Depth; ++l)
+        sum = Isa::fma(factors[l], as<Quad>(l % 2 == 0 ? pairs[l / 2] << 16 : pairs[l / 2] & 0xffff0000), sum);
       const auto old = [&]() BFBLAS_LAMBDA { return load_some<Quad, Whole>(c + first, 4 * count); };
       store_some<Whole>(c + first, updated<Isa>(update, sum, alpha, beta, old), 4 * count);
       b += 4 * stride;

@@ -68,7 +68,8 @@ class Tile {
           for (int i = 0; i < kTogether; ++i) unit_of_chunk<Isa>(chunks[i], unit, b + i * Isa::kUnitVectors);
           BFBLAS_UNROLL
           for (int operand = 0; operand < kOperands; ++operand) {
-            multiply_from<kTogether * Isa::kUnitVectors, !kKeepsA && kTogether == 1>(operand, unit * kUnitOfABytes, first * Isa::kUnitVectors, b);
+            multiply_from<kTogether * Isa::kUnitVectors, !kKeepsA && kTogether == 1>(operand, unit * kUnitOfABytes,
+                                                                                     first * Isa::kUnitVectors, b);
           }
         }
         if (!kKeepsA) forget_loads();
@@ -231,7 +232,9 @@ void multiply_strip(const Block& strip, Lookahead* lookahead) {
     }
     const Index last_columns = lesser<Index>(strip.n - column - (kColumns - Isa::kNr), Isa::kNr);
     const char* b = b_at<Isa, F>(strip.b, strip.b_stride, column);
-    const Index ahead = !lookahead ? 0 : F == Form::kAcross ? lookahead->distance_at(b) : lookahead->bytes_in_flight() / Panels;
+    const Index ahead = !lookahead           ? 0
+                        : F == Form::kAcross ? lookahead->distance_at(b)
+                                             : lookahead->bytes_in_flight() / Panels;
     Tile<Isa, F, Rows, Panels, Ragged> tile(strip, {b, last_columns, ahead});
     if constexpr (reads_chunks(F)) {
       tile.accumulate_chunks(strip.k, lookahead);

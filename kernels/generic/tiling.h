@@ -81,7 +81,9 @@ class Tiling {
       const Index tiles =
           ceil_div(block.m, rows) * ceil_div(panels_in(block.n), kStrips<Isa, F>.widest[shape_of(rows)]);
       const Index steps = ceil_div(block.k, reads_chunks(F) ? kChunkUnits<Isa> * Isa::kKr : Isa::kKr);
-      lookahead = F == Form::kAcross ? Lookahead::across(block) : reads_chunks(F) && block.m <= tallest ? Lookahead::along_panels() : Lookahead::over(block, rows, tiles, steps);
+      lookahead = F == Form::kAcross                      ? Lookahead::across(block)
+                  : reads_chunks(F) && block.m <= tallest ? Lookahead::along_panels()
+                                                          : Lookahead::over(block, rows, tiles, steps);
     }
     Tiling(block, block.prefetches ? &lookahead : nullptr).run(tallest);
   }

@@ -30,7 +30,9 @@ struct Avx2Lanes : EightWide<32> {
     return as<ThirtyTwoBytes>(_mm256_shuffle_epi8(as<__m256i>(table), as<__m256i>(indices)));
   }
 
-  static BFBLAS_INLINE Sixteen join(Eight low, Eight high) { return as<Sixteen>(_mm256_set_m128i(as<__m128i>(high), as<__m128i>(low))); }
+  static BFBLAS_INLINE Sixteen join(Eight low, Eight high) {
+    return as<Sixteen>(_mm256_set_m128i(as<__m128i>(high), as<__m128i>(low)));
+  }
 
   static BFBLAS_INLINE void widen_slice(Slice slice, Floats* vectors) {
     vectors[0] = as<Floats>(_mm256_slli_epi32(_mm256_cvtepu16_epi32(as<__m128i>(slice)), 16));
@@ -40,8 +42,7 @@ struct Avx2Lanes : EightWide<32> {
   static BFBLAS_INLINE void transpose_pairs(const Run* lines, EightWords (*pairs)[1]) {
     EightWords words[4];
     BFBLAS_UNROLL
-    for (int i = 0; i < 4; ++i)
-      words[i] = as<EightWords>(join(lines[i], lines[i + 4]));
+    for (int i = 0; i < 4; ++i) words[i] = as<EightWords>(join(lines[i], lines[i + 4]));
     zip_all<4>(words, words);
     BFBLAS_UNROLL
     for (int i = 0; i < 4; ++i) pairs[i][0] = words[i];

@@ -24,6 +24,8 @@ inline float scalar_value(bf16 value) { return std::bit_cast<float>(std::uint32_
 template <class T>
 constexpr Type kTypeOf = sizeof(T) == 2 ? Type::kBf16 : Type::kF32;
 
+inline bool is_type(bfblas_type type) { return type == BFBLAS_BF16 || type == BFBLAS_F32; }
+
 // A vector with a negative increment starts from its far end.
 template <class T>
 T* first_element(T* vector, Index n, Index increment) {

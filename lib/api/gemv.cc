@@ -64,7 +64,8 @@ template <class T>
 // Inlined into each entry point, so that a tiny product's arguments stay in registers.
 template <class T>
 [[gnu::always_inline]] inline void gemv(const Routine& routine, Interface interface, const GemvArguments<T>& given) {
-  if (sizeof(T) == 4 && has_tiny_sides(given.m, given.n, 1) && given.incx == 1 && given.incy == 1 && given.lda < kSurelyFits) {
+  if (sizeof(T) == 4 && has_tiny_sides(given.m, given.n, 1) && given.incx == 1 && given.incy == 1 &&
+      given.lda < kSurelyFits) {
     QuietCall call(interface);
     if (const Problem problem = check(call, given); problem.m > 0 && try_tiny(problem)) return;
   }

@@ -1,6 +1,6 @@
 // Packed weights and linear layers.
 #include "lib/api/call.h"
-#include "lib/driver.h"
+#include "lib/rows.h"
 #include "lib/weights.h"
 
 namespace bfblas {
@@ -8,9 +8,6 @@ namespace {
 
 static_assert(static_cast<int>(Type::kF32) == BFBLAS_F32 && static_cast<int>(Activation::kRelu) == BFBLAS_RELU &&
               static_cast<int>(Activation::kGelu) == BFBLAS_GELU && static_cast<int>(Activation::kSilu) == BFBLAS_SILU);
-
-bool is_type(bfblas_type type) { return type == BFBLAS_BF16 || type == BFBLAS_F32; }
-Index bytes_of(bfblas_type type) { return type == BFBLAS_F32 ? 4 : 2; }
 
 }  // namespace
 
@@ -118,9 +115,9 @@ BFBLAS_EXPORT const char* bfblas_status_string(bfblas_status status) {
     case BFBLAS_BAD_ACTIVATION:
       return "the activation is not a bfblas_activation";
     case BFBLAS_BAD_SIZE:
-      return "a size is negative, or a matrix is too large to fit in memory";
+      return "a size is negative or not allowed, or a matrix is too large to fit in memory";
     case BFBLAS_BAD_STRIDE:
-      return "ldx or ldo is less than k, or ldy is less than n";
+      return "a stride is less than the length of a row";
     case BFBLAS_OUT_OF_MEMORY:
       return "out of memory";
     case BFBLAS_BAD_ROW:

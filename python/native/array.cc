@@ -50,6 +50,14 @@ class NumpyHost : public Host {
     return empty_(shape, dtype);
   }
 
+  std::byte* address_of(nb::handle object) const override {
+    Array array;
+    array.owner = nb::borrow(object);
+    array.type = BFBLAS_BF16;
+    read_layout(array);
+    return array.data;
+  }
+
   nb::object duplicate(nb::handle array) const override { return array.attr("copy")("C"); }
 
   nb::object empty_;
@@ -65,8 +73,8 @@ class TorchHost : public Host {
   void read_layout(Array& array) const override {
     const nb::handle tensor = array.owner;
     if (tensor.attr(is_cpu_).ptr() != Py_True) raise_value_error("bfblas computes on tensors on the CPU alone");
-    const auto address = nb::cast<std::uintptr_t>(tensor.attr(data_ptr_)());
-    array.data = reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+    array.data = address_of(tensor);
+    const auto address = reinterpret_cast<std::uintptr_t>(array.data);
     read_tuple(tensor.attr(shape_), array.shape);
     read_tuple(tensor.attr(stride_)(), array.strides);
     if (!address && array.shape.product() > 0) raise_value_error("a tensor has no memory behind it");
@@ -77,6 +85,11 @@ class TorchHost : public Host {
   nb::object allocate(nb::handle shape, nb::handle dtype, bool same_type, nb::handle like) const override {
     // PyTorch parses a keyword slowly.
     return same_type ? like.attr(new_empty_)(shape) : like.attr(new_empty_)(shape, nb::arg("dtype") = dtype);
+  }
+
+  std::byte* address_of(nb::handle tensor) const override {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte*>(nb::cast<std::uintptr_t>(tensor.attr(data_ptr_)()));
   }
 
   nb::object duplicate(nb::handle array) const override {
@@ -137,6 +150,24 @@ nb::object Extents::tuple() const {
 
 std::string Extents::text() const { return nb::repr(tuple()).c_str(); }
 
+std::optional<Index> row_stride(const Array& array) {
+  const Index length = array.shape.back();
+  if (array.shape.product() == 0) return length;
+  if (!array.addressable || (length > 1 && array.strides.back() != 1)) return std::nullopt;
+  Index stride = length, rows = 1;
+  for (int axis = array.shape.size() - 2; axis >= 0; rows *= array.shape[axis--]) {
+    if (array.shape[axis] == 1) continue;
+    if (rows == 1) stride = array.strides[axis];
+    if (stride < length || array.strides[axis] != rows * stride) return std::nullopt;
+  }
+  return stride;
+}
+
+Index row_count(Extents shape) {
+  shape.pop_back();
+  return shape.product();
+}
+
 bool Array::overlaps(const Array& other) const {
   if (shape.product() == 0 || other.shape.product() == 0) return false;
   const auto [begin, end] = span_of(*this);
@@ -167,10 +198,32 @@ bfblas_type Host::type_of(nb::handle dtype, const char* name) const {
 }
 
 Array Host::empty(const Extents& shape, bfblas_type type, const Array& like) const {
-  return view(allocate(shape.tuple(), type == BFBLAS_F32 ? f32_ : bf16_, type == like.type, like.owner), "the result");
+  // All but its address is known, and asking PyTorch for the rest would take as long as a small product.
+  Array array;
+  array.owner = allocate(shape.tuple(), type == BFBLAS_F32 ? f32_ : bf16_, type == like.type, like.owner);
+  array.type = type;
+  array.data = address_of(array.owner);
+  array.shape = array.strides = shape;
+  Index stride = 1;
+  for (int axis = shape.size() - 1; axis >= 0; stride *= shape[axis--]) array.strides[axis] = stride;
+  array.addressable = array.writable = true;
+  return array;
 }
 
 Array Host::copy(const Array& array) const { return view(duplicate(array.owner), "a copy"); }
+
+Array Host::view_bytes(nb::handle object) const {
+  Array array;
+  array.owner = nb::borrow(object);
+  array.type = BFBLAS_BF16;
+  read_layout(array);
+  array.addressable = true;
+  return array;
+}
+
+bool is_boolean_tensor(nb::handle tensor) {
+  return tensor.attr("dtype").is(nb::module_::import_("torch").attr("bool"));
+}
 
 const Host& numpy_host() { return host_of<NumpyHost>("numpy"); }
 const Host& torch_host() { return host_of<TorchHost>("torch"); }

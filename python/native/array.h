@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace bfblas::python {
@@ -49,6 +50,10 @@ struct Array {
   bool overlaps(const Array& other) const;
 };
 
+// The distance between an array's rows, if all its leading axes together step through dense rows evenly.
+std::optional<Index> row_stride(const Array& array);
+Index row_count(Extents shape);
+
 // The library that owns the arrays of a call.
 class Host {
  public:
@@ -57,6 +62,8 @@ class Host {
 
   // Raises TypeError, which names the argument, unless the object is an array of bf16 or fp32.
   Array view(nb::handle object, const char* name) const;
+  // For a tensor of booleans. The type of the result means nothing.
+  Array view_bytes(nb::handle object) const;
   bfblas_type type_of(nb::handle dtype, const char* name) const;
   Array empty(const Extents& shape, bfblas_type type, const Array& like) const;
   // The copy is dense, row-major and addressable.
@@ -65,6 +72,7 @@ class Host {
  private:
   virtual void read_layout(Array& array) const = 0;
   virtual nb::object allocate(nb::handle shape, nb::handle dtype, bool same_type, nb::handle like) const = 0;
+  virtual std::byte* address_of(nb::handle array) const = 0;
   virtual nb::object duplicate(nb::handle array) const = 0;
 
   nb::object array_type_, bf16_, f32_;
@@ -73,6 +81,7 @@ class Host {
 
 const Host& numpy_host();
 const Host& torch_host();
+bool is_boolean_tensor(nb::handle tensor);
 
 // Where a call computes its result: in `out` itself if the library can write there, and otherwise in a new array.
 class Result {

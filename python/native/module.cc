@@ -1,7 +1,9 @@
 // What bfblas._native exports. _native.pyi gives the types.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 
 #include "matmul.h"
+#include "transformer.h"
 #include "weights.h"
 
 namespace bfblas::python {
@@ -56,6 +58,8 @@ void define(nb::module_& module) {
       },
       "a"_a, "b"_a, "add_to"_a.none(), "dtype"_a);
   define_weights(module);
+  module.def("attention", attention, "q"_a, "k"_a, "v"_a, "mask"_a.none(), "scale"_a.none(), "causal"_a);
+  module.def("rms_norm", rms_norm);
 
   nb::dict activations;
   activations[nb::none()] = int{BFBLAS_IDENTITY};

@@ -6,25 +6,6 @@
 namespace bfblas::python {
 namespace {
 
-// The distance between an array's rows, if all its leading axes together step through dense rows evenly.
-std::optional<Index> row_stride(const Array& array) {
-  const Index length = array.shape.back();
-  if (array.shape.product() == 0) return length;
-  if (!array.addressable || (length > 1 && array.strides.back() != 1)) return std::nullopt;
-  Index stride = length, rows = 1;
-  for (int axis = array.shape.size() - 2; axis >= 0; rows *= array.shape[axis--]) {
-    if (array.shape[axis] == 1) continue;
-    if (rows == 1) stride = array.strides[axis];
-    if (stride < length || array.strides[axis] != rows * stride) return std::nullopt;
-  }
-  return stride;
-}
-
-Index row_count(Extents shape) {
-  shape.pop_back();
-  return shape.product();
-}
-
 // A bias as the library takes it. It is read at every call, so that a change to it cannot be missed.
 class Bias {
  public:
@@ -50,14 +31,6 @@ class Bias {
   std::unique_ptr<float[]> widened_;
   const float* values_ = nullptr;
 };
-
-template <class Call>
-void run_without_gil(Call call) {
-  check([&] {
-    const nb::gil_scoped_release release;
-    return call();
-  }());
-}
 
 }  // namespace
 

@@ -10,6 +10,14 @@ namespace bfblas::python {
 // Raises the Python exception that matches a failure.
 void check(bfblas_status status);
 
+template <class Call>
+void run_without_gil(Call call) {
+  check([&] {
+    const nb::gil_scoped_release release;
+    return call();
+  }());
+}
+
 class Weights {
  public:
   // The matrix has a row for each output.

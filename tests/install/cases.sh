@@ -175,6 +175,45 @@ test_preload() {
   grep -E "c_client .* to .*/libopenblas.* \`cblas_sgemm'" loader.log
 }
 
+# Debian's OpenBLAS with 64-bit integers has no bf16 routines either, so the stand-in goes on top of it.
+test_preload_over_64_bit_integers() {
+  echo 'void cblas_sbgemm_batch(void) {}' >blas.c
+  "$CC" -shared -fPIC blas.c -o libblas64.so -Wl,--no-as-needed -lopenblas64
+  local blas=(-L. -lblas64 "-Wl,-rpath,$PWD")
+  "$CC" "${warnings[@]}" "$here/wide_batch.c" -o client "${blas[@]}"
+  LD_PRELOAD=$library ./client
+  # As Python loads an extension, and the BLAS with it.
+  "$CC" "${warnings[@]}" -shared -fPIC -Dmain=run "$here/wide_batch.c" -o libplugin.so "${blas[@]}"
+  echo '#include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("./libplugin.so", RTLD_NOW), "run"))(); }' >loader.c
+  "$CC" loader.c -o loader -ldl
+  LD_PRELOAD=$library ./loader
+}
+
+test_mpi_ranks_keep_to_their_cores() {
+  (($(nproc) > 1)) || exit 77
+  link_by_pkg_config multiply "$CC" -std=c99 "$examples/multiply.c"
+  BFBLAS_VERBOSE=1 mpirun --allow-run-as-root --use-hwthread-cpus -n 2 --bind-to hwthread ./multiply 700 >log 2>&1
+  [[ $(grep -c 'threads 1,' log) == 2 && $(grep -o 'threads=[0-9]*' log | sort -u) == threads=1 ]]
+}
+
+# A parent project's flags, and the oldest g++ where the system has it.
+test_fast_math() {
+  CXX=$(command -v g++-11 || echo "$CXX") CXXFLAGS="-Ofast -ffast-math" \
+    cmake -S "$SOURCE" -B b -G Ninja -DBUILD_TESTING=OFF -DBFBLAS_WERROR=ON
+  cmake --build b
+  "$CC" "${warnings[@]}" -I"$SOURCE/include" "$here/exact.c" -o exact -Lb -lbfblas "-Wl,-rpath,$PWD/b"
+  ./exact
+}
+
+test_old_tools() {
+  if cmake -S "$SOURCE" -B b -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON 2>log; then exit 1; fi
+  grep -F 'bfblas needs oneTBB 2021.5' log
+  echo 'set(CMAKE_CXX_COMPILER_VERSION 10.2)' >pretend.cmake
+  if cmake -S "$SOURCE" -B c -DCMAKE_PROJECT_INCLUDE="$PWD/pretend.cmake" 2>log; then exit 1; fi
+  grep -F 'bfblas needs g++ 11' log
+}
+
 test_deb() {
   cpack --config "$BUILD/CPackConfig.cmake" -B .
   dpkg-deb --field bfblas_"$VERSION"_*.deb Depends | grep -w libtbb12

@@ -105,14 +105,35 @@ contains
     status = bfblas_linear(weights, batch, BFBLAS_TYPE_F32, b, unit, bias, BFBLAS_SILU, BFBLAS_TYPE_F32, y, outputs)
     if (status /= BFBLAS_BAD_STRIDE) error stop "a short ldx was accepted"
     if (bfblas_status_string(status) == bfblas_status_string(BFBLAS_SUCCESS)) error stop "status_string"
+    if (bfblas_weights_bytes(weights) < 2 * outputs * inputs) error stop "weights_bytes"
+    block
+      real(c_float) :: row(inputs), normed(inputs), attended(inputs)
+      status = bfblas_unpack(weights, unit, [unit], BFBLAS_TYPE_F32, row, inputs)
+      call expect("unpack", [real(status), row], [0.0, a(2, :)])
+      row = 2
+      status = bfblas_rms_norm(BFBLAS_TYPE_F32, unit, inputs, row, inputs, a(2, :), 0.0, normed, inputs)
+      call expect("rms_norm", [real(status), normed], [0.0, a(2, :)])
+      status = attend_to_one_key(normed, attended)
+      call expect("attention", [real(status), attended], [0.0, normed])
+    end block
     call bfblas_free(weights)
   end subroutine
 
+  integer(c_int) function attend_to_one_key(row, out)
+    real(c_float), target :: row(:), out(:)
+    type(bfblas_heads) :: x
+    x = bfblas_heads(c_loc(row(1)))
+    attend_to_one_key = bfblas_attention(bfblas_attention_arguments(BFBLAS_TYPE_F32, &
+      bfblas_heads_shape(1, 1, 1, size(row)), 1, 1, x, x, x, bfblas_heads(c_loc(out(1))), bfblas_heads(), scale=1.0))
+  end function
+
   subroutine test_controls()
+    if (bfblas_set_threading(BFBLAS_THREADING_THREADS) /= BFBLAS_SUCCESS) error stop "threading"
+    if (bfblas_set_executor() /= BFBLAS_SUCCESS) error stop "executor"
     call bfblas_set_num_threads(1)
     if (bfblas_get_num_threads() /= 1) error stop "num_threads"
-    if (all(bfblas_get_backend() /= [character(10) :: "bfmmla", "neon", "avx512bf16", "avx2", "portable"])) &
-      error stop "backend"
+    if (all(bfblas_get_backend() /= [character(10) :: "sme", "bfmmla", "neon", "amx", "avx512bf16", "avx512", &
+                                     "avx2", "portable"])) error stop "backend"
     if (verify(bfblas_get_version(), "0123456789.") /= 0) error stop "version"
   end subroutine
 end program

@@ -1,7 +1,7 @@
 # One suite, run on every backend.
 add_executable(results_test
   suite.cc gemm_test.cc routines_test.cc conversions_test.cc engines_test.cc errors_test.cc faults_test.cc
-  floating_point_test.cc linear_test.cc threads_test.cc weights_test.cc)
+  floating_point_test.cc linear_test.cc threads_test.cc transformer_test.cc weights_test.cc)
 target_link_libraries(results_test PRIVATE test_core test_support $<TARGET_NAME_IF_EXISTS:x86_model> GTest::gtest_main)
 # The work is in test_support and the library; optimising the tests would only slow the build.
 target_compile_options(results_test PRIVATE -O0)

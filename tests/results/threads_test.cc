@@ -30,9 +30,9 @@ std::string fault_on_any_thread_count(const Case& which) {
 
 TEST_P(Results, ProductsHaveTheSameBitsOnAnyThreadCount) {
   for (const Routine& routine : {kSbgemm, kSbgemm, kBgemm, kSbgemmt, kLinear}) {
-    for (const Shape shape :
-         {Shape{17, 19, 23}, Shape{70, 131, 67}, Shape{1, 700, 300}, Shape{500, 3, 200}, Shape{9, 200, 150},
-          Shape{301, 270, 9}, Shape{2, 7, 900}, Shape{1, 900, 5}, Shape{3, 5, 20001}, Shape{16, 16, 70000}, Shape{300, 400, 1100}}) {
+    for (const Shape shape : {Shape{17, 19, 23}, Shape{70, 131, 67}, Shape{1, 700, 300}, Shape{500, 3, 200},
+                              Shape{9, 200, 150}, Shape{301, 270, 9}, Shape{2, 7, 900}, Shape{1, 900, 5},
+                              Shape{3, 5, 20001}, Shape{16, 16, 70000}, Shape{300, 400, 1100}}) {
       add(routine, shape, Values::kReals).call.alpha = 1;
     }
   }

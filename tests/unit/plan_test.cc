@@ -68,7 +68,8 @@ TEST(Plan, OrdersTheSumsOfWeightsAlikeForEveryBatch) {
       };
       for (Index m = 1; m < 100000; m += 1 + m / 16) {
         const Plan plan = plan_for(m);
-        ASSERT_TRUE(plan.kernel->layout.kr == plan_for(1).kernel->layout.kr && !plan.choice.swapped() && plan.parts == 1)
+        ASSERT_TRUE(plan.kernel->layout.kr == plan_for(1).kernel->layout.kr && !plan.choice.swapped() &&
+                    plan.parts == 1)
             << backend->name << " m=" << m;
         ASSERT_EQ(plan.blocks.kc, plan_for(1).blocks.kc) << backend->name << " m=" << m;
       }

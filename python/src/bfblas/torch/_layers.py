@@ -24,31 +24,45 @@ from torch.compiler import is_dynamo_compiling
 from ._ops import apply, lookup
 from ._weight import PackedWeight, is_index
 
+_ORDINARY = (Tensor, nn.Parameter)
+# What the extension raises for tensors that it cannot take, such as sparse ones. PyTorch then accepts them, or refuses
+# them in its own words.
+REFUSALS = (TypeError, ValueError, RuntimeError)
 
-def _can_skip_dispatch(x: Any, weight: Any, by_input: bool, bias: Any) -> bool:
-    """Whether the operands are ordinary, and autograd, autocast, transforms and tracers all have nothing to do."""
-    return (
-        type(weight) is PackedWeight
-        and weight.by_input is by_input
-        and type(x) is Tensor
-        and x.is_cpu
-        and x.layout is torch.strided
-        and (bias is None or (type(bias) is nn.Parameter and bias.dtype is x.dtype))
-        and not (
-            x.is_nested
-            or _len_torch_dispatch_stack()
-            or _is_torch_function_mode_enabled()
-            or _is_any_autocast_enabled()
-            or _are_functorch_transforms_active()
-            or _is_tracing()
-            or forward_ad._current_level >= 0
-            or (torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (x, bias, weight)))
-        )
+
+def are_unwatched(*tensors: Any) -> bool:
+    """Whether these are ordinary tensors or None, and autograd, autocast, transforms and tracers have nothing to do."""
+    wants_gradients = torch.is_grad_enabled()
+    for each in tensors:
+        if each is not None and (type(each) not in _ORDINARY or (wants_gradients and each.requires_grad)):
+            return False
+    return not (
+        _len_torch_dispatch_stack()
+        or _is_torch_function_mode_enabled()
+        or _is_any_autocast_enabled()
+        or _are_functorch_transforms_active()
+        or _is_tracing()
+        or forward_ad._current_level >= 0
     )
 
 
+def _can_skip_dispatch(x: Any, weight: Any, by_input: bool, bias: Any) -> bool:
+    return (
+        type(weight) is PackedWeight
+        and weight.by_input is by_input
+        and x is not None
+        and are_unwatched(x, bias)
+        and (bias is None or bias.dtype is x.dtype)
+        and not (torch.is_grad_enabled() and weight.requires_grad)
+    )
+
+
+def _is_dense_index(tensor: Tensor) -> bool:
+    return tensor.is_cpu and not tensor.is_nested and is_index(tensor)
+
+
 class Holder(nn.Module):
-    """Goes in front of the class of any module that has a packed parameter."""
+    """Goes in front of the class of any module that has a packed parameter, or a faster forward."""
 
     stock: type[nn.Module]
 
@@ -99,8 +113,7 @@ class _Product(Holder):
             if _can_skip_dispatch(input, weight, self.by_input, bias) and input.dtype is weight.packing.dtype:
                 try:
                     return apply(weight.key.weights, input, bias)
-                except ValueError:
-                    # PyTorch accepts these shapes or refuses them in its own words.
+                except REFUSALS:
                     pass
         return super().forward(input)
 
@@ -113,7 +126,7 @@ class _Embedding(Holder):
     def forward(self, input: Tensor) -> Any:
         if not is_dynamo_compiling():
             weight: Any = self._parameters.get("weight")
-            if _can_skip_dispatch(input, weight, False, None) and is_index(input) and self.max_norm is None:
+            if _can_skip_dispatch(input, weight, False, None) and _is_dense_index(input) and self.max_norm is None:
                 return lookup(weight.key.weights, input, weight.packing.dtype)
         return super().forward(input)
 
@@ -129,10 +142,17 @@ def _mixin(stock: type[nn.Module]) -> type[Holder]:
     return _Conv1D if name == ("transformers.pytorch_utils", "Conv1D.forward") else Holder
 
 
+def fused_mixin(stock: type[nn.Module]) -> type[Holder] | None:
+    # That module builds on this one.
+    from ._transformers import mixin_for
+
+    return mixin_for(stock)
+
+
 @cache
 def _holder_class(stock: type) -> Any:
     # The name stays, because libraries recognise layers by it.
-    return type(stock.__name__, (_mixin(stock), stock), {"stock": stock, "__module__": __name__})
+    return type(stock.__name__, (fused_mixin(stock) or _mixin(stock), stock), {"stock": stock, "__module__": __name__})
 
 
 def _blank(stock: type) -> Any:

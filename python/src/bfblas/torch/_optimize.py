@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from ._layers import make_holder, weight_by_input
+from ._layers import fused_mixin, make_holder, weight_by_input
+from ._transformers import wrap_attention
 from ._weight import PackedWeight, can_pack, pack_parameter
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -37,6 +38,11 @@ def optimize(model: Model) -> Model:
             for module, name in holders:
                 make_holder(module)
                 module._parameters[name] = packed
+    for module in model.modules():
+        if fused_mixin(type(module)):
+            make_holder(module)
+        if type(module).__module__.startswith("transformers.models."):
+            wrap_attention()
     _release_memory(model)
     return model
 
