@@ -12,7 +12,7 @@ struct PortableLanes : FourLanes {
 
   static BFBLAS_INLINE SixteenBytes look_up(SixteenBytes table, SixteenBytes indices) {
     const auto entries = as<Registers<std::uint8_t, 16>>(table);
-    SixteenBytes found;
+    SixteenBytes found = {};
     BFBLAS_UNROLL
     for (int i = 0; i < 16; ++i) found[i] = entries.at[indices[i]];
     return found;

@@ -26,7 +26,7 @@ const Backend* select_backend(const CpuFeatures& cpu, const char* name, bool (*r
   const Backend* slow_but_named = nullptr;
   for (const Backend* backend : all_backends()) {
     if (!supports(cpu, *backend) || (name && std::strcmp(name, backend->name) != 0)) continue;
-    // AMX has only one set of vector kernels, and more than makes up for them.
+    // AMX always comes with VDPBF16PS for its thin products, and is the fastest backend even where that is slow.
     if ((backend->features & cpu.slow) != 0 && (backend->features & kAmx) == 0) {
       slow_but_named = backend;
     } else if (request(backend->features)) {

@@ -10,7 +10,8 @@
 namespace bfblas {
 
 inline bool has_tiny_sides(Index m, Index n, Index k) {
-  return static_cast<std::uint64_t>((m - 1) | (n - 1) | (k - 1)) < kTinySide;
+  const auto less_one = [](Index size) { return static_cast<std::uint64_t>(size) - 1; };
+  return (less_one(m) | less_one(n) | less_one(k)) < kTinySide;
 }
 
 // False too for a product that has nothing to multiply. Weights whose panels are single lines are never this short.

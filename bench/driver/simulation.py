@@ -37,7 +37,10 @@ MACHINES = {
     # Two sockets of 96 cores at 2.8 GHz and 95% of their peak, each with twelve channels of DDR5-5600 at 80%.
     "graviton": (Machine(speed=1.06, core_bytes_per_ns=25, all_bytes_per_ns=860, l2_bytes=2 << 20), 192),
     # As measured on two cores of Zen 5, to check the simulation against. It takes the host's own backend.
-    "zen5": (Machine(speed=1, core_bytes_per_ns=41, all_bytes_per_ns=54, l2_bytes=1 << 20, setup_ns=150, signal_ns=100), 2),
+    "zen5": (
+        Machine(speed=1, core_bytes_per_ns=41, all_bytes_per_ns=54, l2_bytes=1 << 20, setup_ns=150, signal_ns=100),
+        2,
+    ),
 }
 
 
@@ -73,6 +76,8 @@ def run(arguments: argparse.Namespace, shapes: list[Call]) -> None:
         last = [row[-1].threads, f"{row[-1].packing:.1%}", f"{bandwidth:.0%}" if call.cold else ""]
         rows.append([str(call), f"{call.flops / row[0].nanoseconds:.1f}", *cells, *last])
     report = Report(arguments.out)
-    report.say(f"Simulated: {machine}. GFLOPS on one core, then speed-up and efficiency. The rest is for the most cores.")
+    report.say(
+        f"Simulated: {machine}. GFLOPS on one core, then speed-up and efficiency. The rest is for the most cores."
+    )
     report.table(["Shape", *map(str, counts), "Threads used", "Packing", "Of memory's speed"], rows)
     report.save(machine=vars(machine), simulated={str(call): list(map(vars, row)) for call, row in outcomes.items()})

@@ -41,8 +41,12 @@ def count(library: Library, call: Call) -> Counts:
 
     counts = matching("bfmopa"), matching(r"(ld|st)1[bw] \{ ?z"), matching("smst(art|op)")
     # No cycle model has the streaming instructions, so their blocks are replayed as no-ops and then left out.
-    streams = np.array([any(re.search(r"\b(z\d|za|p\d|sms|rdsvl|TPIDR2)", line) for line in block) for block in trace.code])
-    trace.code = [["nop"] * len(block) if left_out else block for block, left_out in zip(trace.code, streams, strict=True)]
+    streams = np.array(
+        [any(re.search(r"\b(z\d|za|p\d|sms|rdsvl|TPIDR2)", line) for line in block) for block in trace.code]
+    )
+    trace.code = [
+        ["nop"] * len(block) if left_out else block for block, left_out in zip(trace.code, streams, strict=True)
+    ]
     return Counts(*counts, float(trace.block_cycles(M4)[~streams].sum()))
 
 
@@ -62,7 +66,9 @@ def run(arguments: argparse.Namespace) -> None:
         loads = counted.vectors * VECTOR_NS
         core = counted.other_cycles / CORE_GHZ + counted.switches * SWITCH_NS
         bound = call.flops / 2000 / (max(multiplies, loads) + core)
-        rows.append([str(call), counted.multiplies, f"{loads / multiplies:.2f}", f"{core / multiplies:.2f}", f"{bound:.0%}"])
+        rows.append(
+            [str(call), counted.multiplies, f"{loads / multiplies:.2f}", f"{core / multiplies:.2f}", f"{bound:.0%}"]
+        )
     report = Report(arguments.out)
     report.say("Counted. Times as a share of that of the multiplies, and the share of the peak that they allow.")
     report.table(["Call", "BFMOPAs", "Loads and stores", "Packing and the rest", "Bound"], rows)

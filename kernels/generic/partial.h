@@ -107,13 +107,17 @@ struct Registers {
 template <class R, bool Whole, bool Padded = false>
 BFBLAS_INLINE R load_registers(const void* from, Index bytes) {
   constexpr Index kSize = sizeof(typename R::Register);
-  R registers{};
+  const char* next = static_cast<const char*>(from);
+  R registers;
   BFBLAS_UNROLL
-  for (Index offset = 0; offset < Index{sizeof(R)}; offset += kSize) {
-    if (Padded) registers.at[offset / kSize] = as<typename R::Register>(Vector<bf16, kSize>{} + kNan);
-    if (!Whole && offset >= bytes) continue;
-    registers.at[offset / kSize] = load_some<typename R::Register, Whole, Padded>(
-        static_cast<const char*>(from) + offset, lesser(bytes - offset, kSize));
+  for (auto& part : registers.at) {
+    if (Whole || bytes > 0) {
+      part = load_some<typename R::Register, Whole, Padded>(next, lesser(bytes, kSize));
+      next += lesser(bytes, kSize);
+      bytes -= kSize;
+    } else {
+      part = as<typename R::Register>(Vector<bf16, kSize>{} + (Padded ? kNan : bf16{0}));
+    }
   }
   return registers;
 }

@@ -7,11 +7,11 @@
 namespace bfblas {
 namespace {
 
-// e^x for x <= 0. It is 0 where a float would be denormal, and keeps NaN.
+// e^x for x <= 0. It is exactly 1 at 0, is 0 where a float would be denormal, and keeps NaN.
 template <class Isa>
 BFBLAS_INLINE typename Isa::Floats decay(typename Isa::Floats x) {
   const auto power = x * 1.44269504F;
-  return power < -125 ? 0 : power_of_two<Isa>(power < -125 ? 0 : power);
+  return power < -125 ? 0 : power == 0 ? 1 : power_of_two<Isa>(power < -125 ? 0 : power);
 }
 
 // The largest lane, in every lane.

@@ -22,7 +22,12 @@ def test_attention(seed):
     draw = random.Random(seed)
     torch.manual_seed(seed)
     dtype = draw.choice([torch.float32, torch.bfloat16])
-    batch, key_heads, group, depth = draw.randint(1, 2), draw.randint(1, 3), draw.randint(1, 3), draw.choice([1, 8, 64, 81])
+    batch, key_heads, group, depth = (
+        draw.randint(1, 2),
+        draw.randint(1, 3),
+        draw.randint(1, 3),
+        draw.choice([1, 8, 64, 81]),
+    )
     queries, keys = draw.choice([1, 5, 70, 600]), draw.choice([1, 7, 130, 1100])
     q, k, v = (
         torch.randn(batch, rows, heads, depth).bfloat16().to(dtype).transpose(1, 2)

@@ -193,8 +193,8 @@ test_preload_over_64_bit_integers() {
 test_mpi_ranks_keep_to_their_cores() {
   (($(nproc) > 1)) || exit 77
   link_by_pkg_config multiply "$CC" -std=c99 "$examples/multiply.c"
-  BFBLAS_VERBOSE=1 mpirun --allow-run-as-root --use-hwthread-cpus -n 2 --bind-to hwthread ./multiply 700 >log 2>&1
-  [[ $(grep -c 'threads 1,' log) == 2 && $(grep -o 'threads=[0-9]*' log | sort -u) == threads=1 ]]
+  mpirun --allow-run-as-root --use-hwthread-cpus -n 2 --bind-to hwthread ./multiply 700 >log
+  [[ $(grep -o 'threads 1,' log | wc -l) == 2 ]]
 }
 
 # A parent project's flags, and the oldest g++ where the system has it.

@@ -94,6 +94,8 @@ def _attend(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, args: 
         causal = getattr(module, "is_causal", True)
     adopt_thread_count()
     try:
-        return _native.attention(query, key, value, mask, kwargs.get("scaling"), bool(causal and mask is None and query.shape[2] > 1))
+        return _native.attention(
+            query, key, value, mask, kwargs.get("scaling"), bool(causal and mask is None and query.shape[2] > 1)
+        )
     except REFUSALS:
         return None
