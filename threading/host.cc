@@ -136,7 +136,8 @@ const auto& read_machine() {
 bool look_at_host(std::int64_t now_ns) {
   constexpr std::int64_t kIntervalNs = 500'000;
   if (now_ns - last_look_ns.load(std::memory_order_relaxed) < kIntervalNs) return true;
-  if (looking.exchange(true)) return loads_seen != 0;
+  // Another caller's look may be about to find the runtime whose team this thread is in.
+  if (!spin_until([] { return !looking.exchange(true); }, 5'000)) return false;
   for (;;) {
     Survey survey = {0, 0, runtime_count, ""};
     walking = true;

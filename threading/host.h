@@ -25,7 +25,7 @@ struct OpenMp {
 };
 
 // Notices libraries that were loaded since the last look. That takes the loader's lock, so calls that come close
-// together share one look. Returns false if the first one is not over yet, and then nothing below is known.
+// together share one look. Returns false if it could not look, and then nothing below is known.
 bool look_at_host(std::int64_t now_ns);
 
 bool in_openmp_region();

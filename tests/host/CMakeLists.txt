@@ -12,7 +12,7 @@ endif()
 add_library(host_gate STATIC gate.cc)
 set_target_properties(host_gate PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(host_gate PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(host_gate PUBLIC BFBLAS_SLOWDOWN=${slowdown})
+target_compile_definitions(host_gate PUBLIC BFBLAS_SLOWDOWN=${slowdown} BFBLAS_EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}>)
 target_link_libraries(host_gate PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(host_main STATIC main.cc)

@@ -77,8 +77,12 @@ TEST_P(OpenMp, TeamGetsNoThreadsOnTop) {
   ASSERT_TRUE(Product(kSmall).runs_right(bfblas_.sbgemm()));
   in_openmp_team(2, GetParam(), [] {});
   const long before = thread_count();
+  std::atomic<int> ready = 0;
   in_openmp_team(2, GetParam(), [&] {
     Product product(kLarge);
+    // The first calls come together, so that one arrives while the other is still looking for the runtime.
+    for (++ready; ready < 2;) {
+    }
     for (int i = 0; i < 3; ++i) EXPECT_TRUE(product.runs_right(bfblas_.sbgemm()));
   });
   EXPECT_EQ(thread_count(), before);

@@ -16,6 +16,7 @@ namespace host {
 namespace {
 
 TEST(Fork, ChildAndParentBothStayThreaded) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(product));
   EXPECT_TRUE(succeeds_in_child([&] { return runs_threaded(product); }));
@@ -23,6 +24,7 @@ TEST(Fork, ChildAndParentBothStayThreaded) {
 }
 
 TEST(Fork, ChildRunsEveryPathWhateverThreadCountItAsksFor) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Workload workload;
   ASSERT_TRUE(workload.runs_right());
   EXPECT_TRUE(succeeds_in_child([&] {
@@ -32,6 +34,7 @@ TEST(Fork, ChildRunsEveryPathWhateverThreadCountItAsksFor) {
 }
 
 TEST(Fork, GrandchildIsThreaded) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(product));
   EXPECT_TRUE(succeeds_in_child([&] { return succeeds_in_child([&] { return runs_threaded(product); }); }));
@@ -45,6 +48,7 @@ TEST(Fork, FromAnotherThread) {
 }
 
 TEST(Fork, ChildEndsWithItsOnlyThread) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Product product(kLarge);
   EXPECT_TRUE(succeeds_on_threads(1, [&] {
     return runs_threaded(product) && succeeds_in_child([&] {
@@ -61,6 +65,7 @@ TEST(Fork, ChildOfASingleThreadedParentMayThread) {
 }
 
 TEST(Fork, WhileOtherThreadsAreInACall) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Product held(kLarge);
   Product product(kLarge);
   const Gate gate(held.b);
@@ -71,6 +76,7 @@ TEST(Fork, WhileOtherThreadsAreInACall) {
 }
 
 TEST(Fork, AThousandTimesBesideABusyThread) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   Product busy(kLarge);
   Product product(kLarge);
   ASSERT_TRUE(runs_threaded(busy));

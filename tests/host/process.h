@@ -34,6 +34,10 @@ inline bool keep_cpus(int count) {
   return sched_setaffinity(0, sizeof mask, &mask) == 0;
 }
 
+// qemu 7 aborts when the child of a process with threads starts a thread.
+#define SKIP_IF_CHILDREN_CANNOT_THREAD() \
+  if (BFBLAS_EMULATED) GTEST_SKIP() << "qemu cannot start a thread in this forked child"
+
 // True if `body` returns true in a forked child, which then exits normally, running every exit handler.
 template <class Body>
 bool succeeds_in_child(Body body) {

@@ -138,6 +138,7 @@ TEST_F(TbbHost, CallFinishesWhileEveryWorkerIsBusy) {
 }
 
 TEST_F(TbbHost, ForkAfterOnlyTheHostHasUsedOneTbb) {
+  SKIP_IF_CHILDREN_CANNOT_THREAD();
   arena_.execute([] { tbb::parallel_for(0, 100, [](int) { usleep(100); }); });
   EXPECT_TRUE(succeeds_in_child([&] { return threads_in_call(product_, kThreads) == kThreads; }));
 }
