@@ -20,7 +20,7 @@ struct Plan {
 };
 
 // Needs has_products(problem).
-Plan make_plan(const Problem& problem, const Settings& settings);
+Plan make_plan(const Problem& original, const Settings& settings);
 
 inline Problem as_planned(const Problem& problem, const Plan& plan) {
   return plan.choice.swapped() ? transposed(problem) : problem;

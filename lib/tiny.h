@@ -22,7 +22,7 @@ inline bool is_tiny(const Problem& problem, const Backend& backend) {
 
 // Weighing the kernels takes longer than most tiny products do, so this remembers recent choices.
 Choice choose_tiny(const Problem& problem, const Settings& settings);
-void multiply_tiny(const Problem& problem, const Backend& backend, Choice choice);
+void multiply_tiny(const Problem& original, const Backend& backend, Choice choice);
 
 // For tests and benchmarks, which unlike programs go from one backend to another.
 void use_backend(const Backend* backend);

@@ -92,8 +92,9 @@ void release_workers() {
 }  // namespace
 
 // The number changes whenever OneTbb does.
-// NOLINTNEXTLINE(readability-identifier-naming): an exported C name
+// NOLINTBEGIN(readability-identifier-naming): an exported C name
 extern "C"
     [[gnu::visibility("default")]] const OneTbb bfblas_onetbb_1 = {limits, stack_bytes, run, enqueue, release_workers};
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace bfblas
