@@ -6,6 +6,7 @@ block, entered from a given block) then costs its mean in the windows, times its
 
 import json
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,16 @@ def disassemble(words: list[int]) -> dict[int, str]:
     text = build.output_of(llvm("mc"), "--disassemble", "-triple=aarch64", "-mattr=+all", stdin=code)
     lines = (" ".join(line.partition("//")[0].split()) for line in text.splitlines())
     instructions = [line for line in lines if line and not line.startswith(".")]
-    # llvm-mca charges a call 100 cycles, and the callee is in the trace anyway.
-    return {w: "nop" if i.split()[0] in ("bl", "blr") else i for w, i in zip(words, instructions, strict=True)}
+    return {word: stand_in(text) for word, text in zip(words, instructions, strict=True)}
+
+
+def stand_in(instruction: str) -> str:
+    """The instruction, or one like it that llvm-mca can price."""
+    # It charges a call 100 cycles, and the callee is in the trace anyway.
+    if instruction.split()[0] in ("bl", "blr"):
+        return "nop"
+    # Its Neoverse models lack the atomic instructions.
+    return re.sub(r"^(cas|swp|(ld|st)(add|clr|eor|set))\w* .*\[", "ldar xzr, [", instruction)
 
 
 class Trace:

@@ -77,6 +77,12 @@ class Emulation(unittest.TestCase):
             size = 2 * 256 * k
             self.assertEqual(b, traffic.Counts(size, 3 * size, passes_into_l1 * size, passes_into_l2 * size))
 
+    def test_every_atomic_instruction_has_a_price(self) -> None:
+        names = [kind + order for kind in ("cas", "swp", "ldadd", "ldclr", "ldeor", "ldset") for order in ("", "alb")]
+        code = "\n".join(replay.stand_in(f"{name} w0, w1, [x2]") for name in names)
+        report = build.output_of(replay.llvm("mca"), "-mtriple=aarch64", "-iterations=1", *V3.mca_options, stdin=code)
+        self.assertRegex(report, rf"Instructions: +{len(names)}\n")
+
     def test_windows_agree_with_the_whole_trace(self) -> None:
         with emulator.watched_call(plain_gemm(arm=True), V3, Call(16, 24, 32), caches=False) as watched:
             assert watched

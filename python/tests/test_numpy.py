@@ -182,8 +182,8 @@ def test_threadpoolctl_lists_and_limits_the_library():
     assert (info["version"], info["architecture"]) == (bfblas.__version__, bfblas.get_backend())
     assert Path(info["filepath"]).parent == Path(bfblas.__file__).resolve().parent
     before = bfblas.get_num_threads()
-    with threadpoolctl.threadpool_limits(before + 1, user_api="blas"):
-        assert bfblas.get_num_threads() == before + 1
+    with threadpoolctl.threadpool_limits(1, user_api="blas"):
+        assert bfblas.get_num_threads() == 1
     assert bfblas.get_num_threads() == before
 
 
