@@ -6,7 +6,7 @@ namespace bfblas {
 namespace {
 
 // A call of a packer or of finish(), however little it has to do. Measured on Zen 5.
-constexpr float kPackCallNs = 5, kFinishCallNs = 12;
+constexpr float kPackCallNs = 5, kFinishCallNs = 55;
 constexpr float kStepLatencyNs = 1.2F;
 
 bool takes_weights(const Kernel& kernel, const Weights& weights) {

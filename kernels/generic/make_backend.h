@@ -96,6 +96,7 @@ constexpr Kernel shallow_kernel(float product) {
   kernel.blocking.tile_columns = 4;
   kernel.limits = {.most_m = 4, .most_k = kNarrowWidth};
   kernel.costs.sum = 2 * product;
+  kernel.costs.start_ns = 12;
   kernel.multiply = multiply_short_lines<Isa>;
   return kernel;
 }

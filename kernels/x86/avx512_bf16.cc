@@ -92,7 +92,7 @@ constexpr Kernel kKernels[] = {
     tile_kernel<Avx512Bf16, Form::kCompressed>({8, 64, 2048}, {.a_along = 3, .b_across = 0.1}, {.most_m = 128}),
     narrow_kernel<Avx512Bf16>(18),
     shallow_kernel<Avx512Bf16>(12),
-    dot_kernel<Avx512Bf16>(12, {.product = 1.25, .a_along = 3, .a_across = 11, .expand = 4, .sum = 90}),
+    dot_kernel<Avx512Bf16>(12, {.product = 1.25, .a_along = 3, .a_across = 11, .expand = 4, .sum = 90, .start_ns = 20}),
 };
 
 }  // namespace
