@@ -40,7 +40,7 @@ float weigh_a(const Kernel& kernel, const Problem& problem, float scatter, Choic
   constexpr int kLeastPackedLines = 8;
   const float padding = waste(problem.m, std::max(layout.nr, kLeastPackedLines));
   if (lies_along(problem.a)) {
-    constexpr Index kRowsWorthAligning = 3, kColumnsWorthAligning = 256;
+    constexpr Index kRowsWorthAligning = 2, kColumnsWorthAligning = 256;
     const bool aligns = kernel.aligns_a && problem.m >= kRowsWorthAligning && problem.n >= kColumnsWorthAligning;
     const bool packs =
         choice.set_if(!kernel.reads_a_in_place || problem.a.storage != Storage::kBf16 || aligns, Choice::kPacksA);

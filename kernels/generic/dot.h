@@ -204,16 +204,17 @@ template <class Isa, int Rows, int Columns>
   DotTile<Isa, Rows, Columns>::run(first_place(block, {row, column, columns, 0, 0}, 1, columns), false);
 }
 
+// Passes over the same four columns share the prefetching, so a pass of two rows cannot then take eight.
 template <class Isa>
-constexpr int adjacent_columns(int rows) {
-  return rows == 1 || (rows == 2 && Isa::kMostSums >= 24) ? 8 : 4;
+constexpr int adjacent_columns(int rows, bool prefetches = false) {
+  return rows == 1 || (rows == 2 && Isa::kMostSums >= 24 && !prefetches) ? 8 : 4;
 }
 
 // If Spread, a tile's columns are far apart, and each is followed by its neighbour, so that B is read as a few long
 // streams. Otherwise they are side by side, which makes the sums cheaper to write.
 template <class Isa, int Rows, bool Spread, bool MayPrefetch>
 [[gnu::noinline]] void sweep_dots(const Block& block, const DotSweep& sweep) {
-  constexpr int kColumns = Spread ? Isa::dot_columns(Rows) : adjacent_columns<Isa>(Rows);
+  constexpr int kColumns = Spread ? Isa::dot_columns(Rows) : adjacent_columns<Isa>(Rows, MayPrefetch);
   constexpr Index kStep = Spread ? 1 : kColumns;
   const Index tiles = static_cast<std::uint64_t>(sweep.columns) / kColumns;
   DotPlace place = first_place(block, sweep, Spread ? tiles : 1, kColumns);

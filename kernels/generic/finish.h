@@ -171,7 +171,12 @@ void finish_transposed(const Output& out, const float* sums, Index ld, Index row
       float lines[kSide * kSide];
       BFBLAS_UNROLL
       for (int v = 0; v < kSide; ++v) store(lines + v * kSide, square[kRounds % 2][v]);
-      finish_square(turned, lines, kSide, column + j, row + i, width, height);
+      if (out.type == Type::kF32 && !out.bias && out.activation == Activation::kIdentity) {
+        float* corner = static_cast<float*>(out.data) + (column + j) * turned.row_stride + row + i;
+        update_rows<Isa>(lines, kSide, width, height, out.alpha, out.beta, corner, turned.row_stride);
+      } else {
+        finish_square(turned, lines, kSide, column + j, row + i, width, height);
+      }
     }
   }
 }
