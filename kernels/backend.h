@@ -70,6 +70,15 @@ struct Output {
   Triangle triangle;
 };
 
+// Whether a kernel can write its sums straight to the output.
+[[gnu::always_inline]] inline bool is_plain(const Output& out) {
+  const auto is_finite = [](float value) __attribute__((always_inline)) {
+    return __builtin_bit_cast(std::uint32_t, value) << 1 < 0xff000000;
+  };
+  return out.type == Type::kF32 && out.column_stride == 1 && !out.bias && out.activation == Activation::kIdentity &&
+         out.triangle == Triangle::kWhole && is_finite(out.alpha) && is_finite(out.beta);
+}
+
 // How a kernel reads B.
 enum class Form : std::uint8_t {
   kPacked,      // panels, from pack_b or expand, or plain weights if their elements are the kernel's

@@ -53,13 +53,6 @@ inline const char* weights_at(const Weights& weights, Index line, Index k) {
   return weights.data + divide(line, weights.nr) * weights.stride + bytes_of(weights, k * weights.nr);
 }
 
-// Whether a kernel can write its sums straight to the output.
-inline bool is_plain(const Output& out) {
-  const auto is_finite = [](float value) { return std::bit_cast<std::uint32_t>(value) << 1 < 0xff000000; };
-  return out.type == Type::kF32 && out.column_stride == 1 && !out.bias && out.activation == Activation::kIdentity &&
-         out.triangle == Triangle::kWhole && is_finite(out.alpha) && is_finite(out.beta);
-}
-
 inline bool has_products(const Problem& problem) {
   return problem.m > 0 && problem.n > 0 && problem.k > 0 && problem.out.alpha != 0;
 }

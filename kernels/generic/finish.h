@@ -147,9 +147,7 @@ void finish_transposed(const Output& out, const float* sums, Index ld, Index row
   turned.column_stride = 1;
   const auto finish_square =
       out.type == Type::kF32 ? choose_finish<Isa, float>(turned) : choose_finish<Isa, bf16>(turned);
-  const bool only_scales = out.type == Type::kF32 && !out.bias && out.activation == Activation::kIdentity;
-  // They hold zero, and zero times infinity raises an exception.
-  const bool idle_lanes_are_quiet = __builtin_isfinite(out.alpha) && __builtin_isfinite(out.beta);
+  const bool direct = is_plain(turned);
   for (Index j = 0; j < columns; j += kSide) {
     const Index width = lesser<Index>(kSide, columns - j);
     for (Index i = 0; i < rows; i += kSide) {
@@ -174,7 +172,7 @@ void finish_transposed(const Output& out, const float* sums, Index ld, Index row
       float lines[kSide * kSide];
       BFBLAS_UNROLL
       for (int v = 0; v < kSide; ++v) store(lines + v * kSide, square[kRounds % 2][v]);
-      if (only_scales && (height == kSide || idle_lanes_are_quiet)) {
+      if (direct) {
         float* corner = static_cast<float*>(out.data) + (column + j) * turned.row_stride + row + i;
         update_rows<Isa>(lines, kSide, width, height, out.alpha, out.beta, corner, turned.row_stride);
       } else {
